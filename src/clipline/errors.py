@@ -1,0 +1,33 @@
+"""Every failure that a user can cause or mend. The message is one line: what, why, and the remedy."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+
+class CliplineError(Exception):
+    """The base of all errors that clipline raises on purpose."""
+
+
+class SettingError(CliplineError, ValueError):
+    """A wrong call: an unknown name, or a value out of range."""
+
+
+class ClipError(CliplineError):
+    """A file that cannot be used as a clip."""
+
+    def __init__(self, path: Path, reason: str) -> None:
+        super().__init__(path, reason)
+        self.path = path
+        self.reason = reason
+
+    def __str__(self) -> str:
+        return f"{self.path}: {self.reason}"
+
+
+class CliplineWarning(UserWarning):
+    """The work went on, but not quite as asked: a damaged clip, a slower precision, a cache that cannot be written."""
+
+
+def check_choice(what: str, value: object, valid: Collection[object]) -> None:
+    if value not in valid:
+        raise SettingError(f"unknown {what} {value!r}; choose from {', '.join(map(str, valid))}")

@@ -1,0 +1,66 @@
+"""Opening a file, and saying why when that fails."""
+
+import io
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import av
+from av.container import InputContainer
+from av.stream import Disposition
+
+from clipline.errors import ClipError
+
+# Containers that hold their own pictures. Playlists, which point at further files or URLs, are left out on purpose,
+# and so are the demuxers that would present a photo or a text file as video.
+DEMUXERS = "mov,matroska,avi,mpegts,mpeg,mpegvideo,flv,asf,ogg,gif,mxf,dv,nut,rm,ivf,obu,h264,hevc,m4v,yuv4mpegpipe,wtv,dhav"
+MAX_FRAME_PIXELS = 16384 * 8192
+
+INDEX_MISSING = "its MP4 index is missing, as after a cut-off recording or download; copy it again or repair it with untrunc"
+
+
+@dataclass
+class Source:
+    """What is being read: a file, or bytes in memory that stand for part of it."""
+
+    path: Path
+    content: bytes | None = field(default=None, repr=False)
+    damage: str | None = None
+
+    def open(self) -> InputContainer:
+        if self.content is None:
+            check_file(self.path)
+        # The prefix keeps FFmpeg from reading a name with a colon as a URL.
+        location = f"file:{self.path}" if self.content is None else io.BytesIO(self.content)
+        options = {"format_whitelist": DEMUXERS, "protocol_whitelist": "file"}
+        try:
+            return av.open(location, "r", container_options=options, metadata_errors="ignore")
+        except av.FFmpegError as error:
+            with self.path.open("rb") as file:
+                is_mp4 = file.read(8)[4:] == b"ftyp"
+            unknown = "not a video that can be read; check that it plays, or leave it out"
+            raise ClipError(self.path, INDEX_MISSING if is_mp4 else unknown) from error
+
+    def main_picture(self, container: InputContainer) -> av.VideoStream:
+        """The largest moving picture. Cover art and thumbnails do not count."""
+        moving = [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
+        if not moving:
+            raise ClipError(self.path, "it holds no moving picture, only sound or cover art; leave it out")
+        if not (readable := [stream for stream in moving if stream.codec_context]):
+            raise ClipError(self.path, "its picture is in a codec that FFmpeg cannot decode; convert it to H.264")
+        main = max(readable, key=lambda stream: stream.width * stream.height)
+        if main.width * main.height > MAX_FRAME_PIXELS:
+            raise ClipError(self.path, f"its {main.width}×{main.height} frames are past the 16K limit; scale it down")
+        return main
+
+
+def check_file(path: Path) -> None:
+    try:
+        if not path.exists():
+            raise ClipError(path, "no such file or folder; check the path")
+        if not path.is_file() and not path.is_dir():  # opening a pipe would wait for ever
+            raise ClipError(path, "not a regular file; give a video file")
+        with path.open("rb") as file:
+            if not file.read(1):
+                raise ClipError(path, "the file is empty; copy it again or leave it out")
+    except OSError as error:
+        raise ClipError(path, f"cannot be read ({error.strerror}); check its permissions and its disk") from error

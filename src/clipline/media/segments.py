@@ -1,0 +1,115 @@
+"""One decode of a clip into 16-frame segments, each holding just what was asked for."""
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+
+import numpy as np
+
+from clipline.media.clip import Clip
+from clipline.media.container import Source
+from clipline.media.grid import SEGMENT_FRAMES, SEGMENT_SECONDS, sampled_slots, slots_before
+from clipline.media.recode import recode
+from clipline.media.sound import Sound
+from clipline.media.video import Frame, Video
+
+# A seek decodes from the keyframe before its target, so it does not pay for a shorter jump than this.
+MIN_SKIPPED_SEGMENTS = 3
+CUT_OFF_SECONDS = 0.5
+
+
+@dataclass(frozen=True)
+class View:
+    """A way to look at a segment: `frames` of its 16, each squashed (or cropped) to `size` × `size`."""
+
+    size: int
+    frames: int
+    crop: bool = False
+
+
+@dataclass(frozen=True)
+class Request:
+    views: frozenset[View] = frozenset()
+    sample_rate: int | None = None
+    thumbnail_size: int | None = None  # of every frame that the file holds, whatever the grid picks
+
+
+@dataclass
+class Segment:
+    index: int
+    pictures: dict[View, list[np.ndarray]] = field(repr=False)  # RGB bytes, (size, size, 3) each
+    thumbnails: dict[float, np.ndarray] = field(default_factory=dict, repr=False)  # by start time in seconds
+    sound: np.ndarray | None = field(default=None, repr=False)  # a whole segment's length, or None for no sound
+    end_seconds: float = 0.0  # when its last frame leaves the screen
+
+
+class Reader:
+    """Reads one clip. Afterwards `source.damage` tells of anything that had to be passed over."""
+
+    def __init__(self, clip: Clip, *, threads: int = 1) -> None:
+        self.source = Source(clip.path)
+        if clip.span_seconds:
+            self.source.content = recode(self.source, *clip.span_seconds)
+        self.video = Video(self.source, threads=threads)
+
+    def sound(self, rate: int, from_seconds: float = 0.0) -> Sound:
+        return Sound(self.source, rate, origin_seconds=self.video.origin_seconds, from_seconds=from_seconds)
+
+    def segments(self, request: Request, first: int = 0) -> Iterator[Segment]:
+        """The segments from index `first` on. A short last one uses the frames that it has."""
+        sound = self.sound(request.sample_rate, first * SEGMENT_SECONDS) if request.sample_rate else None
+        for segment in self._pictured_segments(request, first):
+            if sound:
+                segment.sound = sound.padded(segment.index * SEGMENT_SECONDS, SEGMENT_SECONDS)
+            yield segment
+
+    def ends(self, request: Request, count: int) -> list[Segment]:
+        """The first `count` segments and the last `count`, each once. What lies between is not decoded."""
+        from_start = self.segments(request)
+        head = list(islice(from_start, count))
+        stated = int((self.video.stated_seconds or 0) / SEGMENT_SECONDS)
+        back = count
+        while stated - back >= count + MIN_SKIPPED_SEGMENTS:
+            tail = deque(self.segments(request, stated - back), maxlen=count)
+            if len(tail) == count:
+                return [*head, *tail]
+            back *= 2  # the header promised more than the file holds
+        return [*head, *deque(from_start, maxlen=count)]
+
+    def _pictured_segments(self, request: Request, first: int) -> Iterator[Segment]:
+        wanted = {view: sampled_slots(view.frames) for view in request.views}
+        segment, slot, frame = Segment(first, {view: [] for view in wanted}), first * SEGMENT_FRAMES, None
+        for frame in self.video.frames(first * SEGMENT_SECONDS):
+            seen: dict[View, np.ndarray] = {}
+            while slot < slots_before(frame.end_seconds):
+                index, place = divmod(slot, SEGMENT_FRAMES)
+                if index > segment.index:
+                    yield segment
+                    segment = Segment(index, {view: [] for view in wanted})
+                for view, places in wanted.items():
+                    if place in places:
+                        seen[view] = seen[view] if view in seen else self._look(frame, view)
+                        segment.pictures[view].append(seen[view])
+                self._note(segment, frame, request)
+                slot += 1
+            self._note(segment, frame, request)  # a frame between two slots
+        if frame is None:
+            return
+        if self.video.counted_seconds and frame.end_seconds < self.video.counted_seconds - CUT_OFF_SECONDS:
+            self.source.damage = f"it is cut off at {frame.end_seconds:.1f} s of {self.video.counted_seconds:.1f} s"
+        for view, pictures in segment.pictures.items():
+            if not pictures:
+                pictures.append(self._look(frame, view))
+        yield segment
+
+    def _note(self, segment: Segment, frame: Frame, request: Request) -> None:
+        segment.end_seconds = frame.end_seconds
+        if (size := request.thumbnail_size) and frame.start_seconds not in segment.thumbnails:
+            segment.thumbnails[frame.start_seconds] = self.video.pixels(frame, size, size)
+
+    def _look(self, frame: Frame, view: View) -> np.ndarray:
+        aspect = self.video.orientation.aspect if view.crop else 1.0
+        width, height = round(view.size * max(1, aspect)), round(view.size * max(1, 1 / aspect))
+        top, left = (height - view.size) // 2, (width - view.size) // 2
+        return self.video.pixels(frame, width, height)[top : top + view.size, left : left + view.size]

@@ -1,0 +1,22 @@
+"""The layers and losses of "Deep Multimodal Feature Encoding for Video Ordering", as plain torch modules."""
+
+from clipline.nn.encoder import ClipEncoder
+from clipline.nn.losses import order_violation, ordering_loss
+from clipline.nn.normalise import L2Norm, SignedSqrt, signed_sqrt
+from clipline.nn.pooling import ConcatMLP, MeanPool, NetVLAD
+from clipline.nn.sketch import CBP, TCBP, CountSketch
+
+__all__ = [
+    "CBP",
+    "TCBP",
+    "ClipEncoder",
+    "ConcatMLP",
+    "CountSketch",
+    "L2Norm",
+    "MeanPool",
+    "NetVLAD",
+    "SignedSqrt",
+    "order_violation",
+    "ordering_loss",
+    "signed_sqrt",
+]
