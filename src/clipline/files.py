@@ -9,6 +9,8 @@ from pathlib import Path
 
 import platformdirs
 
+from clipline.errors import CliplineError
+
 WHOLE_HASH_BYTES = 64 << 20
 SAMPLE_BYTES = 1 << 20
 
@@ -22,9 +24,13 @@ def atomic(target: Path) -> Iterator[Path]:
     """Yield a scratch path. The file or folder made there becomes `target` if the block ends well."""
     target.parent.mkdir(parents=True, exist_ok=True)
     scratch = target.with_name(f".{os.urandom(8).hex()}.partial{target.suffix}")
+    replaced = scratch.with_name(f"{scratch.name}.old")
     try:
         yield scratch
+        if scratch.is_dir() and target.is_dir():
+            target.rename(replaced)  # a folder cannot be renamed over one that holds files
         scratch.replace(target)
+        shutil.rmtree(replaced, ignore_errors=True)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
         scratch.unlink(missing_ok=True)
@@ -57,3 +63,13 @@ def fingerprint(path: Path) -> str:
     with path.open("rb") as file:
         opening = hashlib.sha256(file.read(SAMPLE_BYTES)).hexdigest()
     return digest(opening, status.st_size, status.st_ino, status.st_mtime_ns, status.st_ctime_ns)
+
+
+def read_text(path: Path) -> str:
+    """A text file in whatever encoding it was saved, with Unix line ends."""
+    import charset_normalizer
+
+    text = charset_normalizer.from_path(path).best()
+    if text is None:
+        raise CliplineError(f"{path}: not a text file; save it as UTF-8")
+    return str(text).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")

@@ -1,0 +1,20 @@
+"""Segments to features: the backbones, the runtime that runs them, and the store that keeps the results."""
+
+from clipline.features.backbone import Backbone
+from clipline.features.extractor import Extractor, extract
+from clipline.features.inputs import Frames, FrameStack, Waveform, Words
+from clipline.features.registry import list_backbones, register_backbone
+from clipline.features.result import Features
+
+__all__ = [
+    "Backbone",
+    "Extractor",
+    "Features",
+    "FrameStack",
+    "Frames",
+    "Waveform",
+    "Words",
+    "extract",
+    "list_backbones",
+    "register_backbone",
+]

@@ -4,6 +4,7 @@ import platform
 import threading
 import warnings
 from collections.abc import Callable
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -52,6 +53,7 @@ class Network:
         if int8_ranges:
             self._stems["int8"] = digest(identity, EXPORT_VERSION, int8_ranges.read_bytes())
             self.precision = "int8" if self._int8_is_sound() else "fp32"
+        self.identity = self._stems[self.precision]
         self._file(self.precision)
 
     def __call__(self, *inputs: np.ndarray) -> np.ndarray:
@@ -79,10 +81,10 @@ class Network:
     def _load(self, precision: Precision) -> onnxruntime.InferenceSession:
         path = self._file(precision)
         try:
-            return open_session(path)
+            return _shared_session(path)
         except Exception:  # ONNX Runtime's errors share no base class
             path.unlink(missing_ok=True)  # a damaged export is simply made again
-            return open_session(self._file(precision))
+            return _shared_session(self._file(precision))
 
     def _file(self, precision: Precision) -> Path:
         path = networks_folder() / f"{self._stems[precision]}.{precision}.onnx"
@@ -112,6 +114,10 @@ def open_session(model: Path | bytes) -> onnxruntime.InferenceSession:
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
     return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+
+# A program that calls `order` or `extract` in a loop loads each network once.
+_shared_session = lru_cache(maxsize=8)(open_session)
 
 
 def _run(session: onnxruntime.InferenceSession, inputs: tuple[np.ndarray, ...]) -> np.ndarray:

@@ -1,17 +1,21 @@
 """One decode of a clip into 16-frame segments, each holding just what was asked for."""
 
+import math
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import islice
 
 import numpy as np
 
+from clipline.errors import SettingError
 from clipline.media.clip import Clip
 from clipline.media.container import Source
 from clipline.media.grid import SEGMENT_FRAMES, SEGMENT_SECONDS, sampled_slots, slots_before
 from clipline.media.recode import recode
 from clipline.media.sound import Sound
+from clipline.media.subtitles import Caption, read_captions, words_between
 from clipline.media.video import Frame, Video
 
 # A seek decodes from the keyframe before its target, so it does not pay for a shorter jump than this.
@@ -32,7 +36,19 @@ class View:
 class Request:
     views: frozenset[View] = frozenset()
     sample_rate: int | None = None
+    words: bool = False
     thumbnail_size: int | None = None  # of every frame that the file holds, whatever the grid picks
+
+    def __or__(self, other: "Request") -> "Request":
+        """What serves both."""
+        if self.sample_rate and other.sample_rate and self.sample_rate != other.sample_rate:
+            raise SettingError("two backbones want the sound at different rates; extract them one after the other")
+        return Request(
+            self.views | other.views,
+            self.sample_rate or other.sample_rate,
+            self.words or other.words,
+            self.thumbnail_size or other.thumbnail_size,
+        )
 
 
 @dataclass
@@ -41,6 +57,8 @@ class Segment:
     pictures: dict[View, list[np.ndarray]] = field(repr=False)  # RGB bytes, (size, size, 3) each
     thumbnails: dict[float, np.ndarray] = field(default_factory=dict, repr=False)  # by start time in seconds
     sound: np.ndarray | None = field(default=None, repr=False)  # a whole segment's length, or None for no sound
+    words: str = ""  # on screen during the segment
+    clip_words: str = ""  # of the whole clip
     end_seconds: float = 0.0  # when its last frame leaves the screen
 
 
@@ -48,7 +66,7 @@ class Reader:
     """Reads one clip. Afterwards `source.damage` tells of anything that had to be passed over."""
 
     def __init__(self, clip: Clip, *, threads: int = 1) -> None:
-        self.source = Source(clip.path)
+        self.clip, self.source = clip, Source(clip.path)
         if clip.span_seconds:
             self.source.content = recode(self.source, *clip.span_seconds)
         self.video = Video(self.source, threads=threads)
@@ -59,9 +77,12 @@ class Reader:
     def segments(self, request: Request, first: int = 0) -> Iterator[Segment]:
         """The segments from index `first` on. A short last one uses the frames that it has."""
         sound = self.sound(request.sample_rate, first * SEGMENT_SECONDS) if request.sample_rate else None
+        captions = self._captions if request.words else []
+        clip_words = words_between(captions, 0, math.inf)
         for segment in self._pictured_segments(request, first):
-            if sound:
-                segment.sound = sound.padded(segment.index * SEGMENT_SECONDS, SEGMENT_SECONDS)
+            start = segment.index * SEGMENT_SECONDS
+            segment.sound = sound.padded(start, SEGMENT_SECONDS) if sound else None
+            segment.words, segment.clip_words = words_between(captions, start, start + SEGMENT_SECONDS), clip_words
             yield segment
 
     def ends(self, request: Request, count: int) -> list[Segment]:
@@ -76,6 +97,11 @@ class Reader:
                 return [*head, *tail]
             back *= 2  # the header promised more than the file holds
         return [*head, *deque(from_start, maxlen=count)]
+
+    @cached_property
+    def _captions(self) -> list[Caption]:
+        whole = Video(Source(self.clip.path)) if self.clip.span_seconds else self.video
+        return read_captions(self.clip, whole.origin_seconds)
 
     def _pictured_segments(self, request: Request, first: int) -> Iterator[Segment]:
         wanted = {view: sampled_slots(view.frames) for view in request.views}

@@ -1,12 +1,17 @@
 """Networks for single frames."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import timm
 import torch
+from timm.data.config import resolve_model_data_config
+from timm.data.constants import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 from torch import Tensor, nn
 
-from clipline.features.networks.weights import downloading
+from clipline.errors import SettingError
+from clipline.features.hub import downloading
+from clipline.features.networks.weights import fill, from_hub, read_checkpoint
 
 
 class FromBytes(nn.Module):
@@ -27,5 +32,37 @@ class FromBytes(nn.Module):
 def timm_network(name: str) -> nn.Module:
     with downloading(name):
         model = timm.create_model(name.removeprefix("timm/"), pretrained=True, num_classes=0)
-    config = timm.data.resolve_model_data_config(model)
+    config = resolve_model_data_config(model)
     return nn.Sequential(FromBytes(config["mean"], config["std"]), model)
+
+
+def describe_timm(name: str) -> tuple[int, int, str]:
+    """A timm model's channels, input size and licence."""
+    if not timm.is_model(short := name.removeprefix("timm/")):
+        raise SettingError(f"timm has no model called {short!r}; timm.list_pretrained() names them all")
+    with downloading(name):
+        model = timm.create_model(short, num_classes=0).eval()
+    size = resolve_model_data_config(model)["input_size"][-1]
+    licence = getattr(model, "pretrained_cfg", {}).get("license") or "not stated"
+    return model(torch.zeros(1, 3, size, size)).shape[1], size, licence
+
+
+def places365(path: Path) -> nn.Module:
+    model = timm.create_model("resnet50", num_classes=365)  # the same keys as torchvision's
+    fill(model, read_checkpoint(path), path)
+    model.fc = nn.Identity()
+    return nn.Sequential(FromBytes(IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD), model)
+
+
+class Dino(nn.Module):
+    """DINOv2's class token."""
+
+    def __init__(self, name: str) -> None:
+        from transformers import Dinov2Model
+
+        super().__init__()
+        self.normalise = FromBytes(IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD)
+        self.model = from_hub(Dinov2Model, name)
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        return self.model(self.normalise(pixels)).pooler_output

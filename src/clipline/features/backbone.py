@@ -1,0 +1,47 @@
+"""The record that describes one way to turn a segment into a feature vector."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, get_args
+
+import numpy as np
+
+from clipline.errors import SettingError, check_choice
+from clipline.features.inputs import Input
+
+if TYPE_CHECKING:
+    from torch.nn import Module
+
+# Audio, places, ImageNet objects, motion (the paper's 3D ResNet) and subtitles, in the order that they are joined.
+Modality = Literal["A", "P", "I", "R", "S"]
+MODALITIES: tuple[str, ...] = get_args(Modality)
+
+Function = Callable[[np.ndarray], np.ndarray]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Backbone:
+    """Give `network` or `function`. Either maps the rows that `reads` describes to (rows, channels).
+
+    Both are factories. They are called with the path of the user's weights file if `weights_file` names one, and with
+    nothing otherwise.
+    """
+
+    name: str
+    modality: Modality
+    channels: int
+    reads: Input
+    licence: str = "not stated"
+    source: str = ""  # where the weights are published
+    network: Callable[..., "Module"] | None = None
+    function: Callable[..., Function] | None = None
+    weights_file: str | None = None  # the published name of a file that the user must supply
+    int8_ranges: Path | None = None
+    # Stored features are reused while this stays the same. With None, the output on a fixed input stands in for it.
+    revision: str | None = None
+
+    def __post_init__(self) -> None:
+        check_choice("modality", self.modality, MODALITIES)
+        if (self.network is None) == (self.function is None):
+            raise SettingError(f"backbone {self.name!r} needs either a network or a function")

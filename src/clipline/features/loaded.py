@@ -1,0 +1,74 @@
+"""A backbone made ready to run: its weights found, its network exported, its identity known."""
+
+import hashlib
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from clipline.errors import CliplineError
+from clipline.features.backbone import Backbone, Function
+from clipline.features.runtime import Network, Precision
+from clipline.files import content_digest, digest
+
+# Small batches stay in the CPU's cache, and keep memory flat at 16 frames a segment.
+BATCH_ROWS = 4
+
+
+class LoadedBackbone:
+    def __init__(self, backbone: Backbone, weights: Path | None, precision: Precision) -> None:
+        self.backbone = backbone
+        self._arguments = [self._checked(weights)] if backbone.weights_file else []
+        self.weights_digest = content_digest(weights) if weights and backbone.weights_file else None
+        build = cache(self._build)
+        revision = backbone.revision or self._behaviour(build())
+        identity = digest(backbone.name, revision, self.weights_digest)
+
+        self.precision: Precision = "fp32"
+        self._run: Function
+        if backbone.network:
+            ranges = backbone.int8_ranges if precision == "int8" else None
+            self._run = Network(backbone.name, identity, build, lambda: (backbone.reads.examples(),), int8_ranges=ranges)
+            self.precision, identity = self._run.precision, self._run.identity
+        else:
+            self._run = build()
+        build.cache_clear()  # lets the torch module go
+        self.identity = identity
+
+    def __call__(self, rows: np.ndarray) -> np.ndarray:
+        """One segment's feature: the mean over its rows."""
+        output = np.concatenate([self._run(rows[i : i + BATCH_ROWS]) for i in range(0, len(rows), BATCH_ROWS)])
+        if output.shape != (expected := (len(rows), self.backbone.channels)):
+            raise CliplineError(f"backbone {self.backbone.name} gave shape {output.shape}, expected {expected}")
+        return output.mean(0, dtype=np.float32)
+
+    def _checked(self, weights: Path | None) -> Path:
+        if weights is None or not weights.is_file():
+            problem = f"{weights}: no such file" if weights else f"backbone {self.backbone.name} has no weights"
+            raise CliplineError(f"{problem}; {self._remedy()}")
+        return weights
+
+    def _remedy(self) -> str:
+        backbone = self.backbone
+        return f"get {backbone.weights_file} from {backbone.source} and give it as --weights {backbone.name}=FILE"
+
+    def _build(self) -> Any:
+        factory: Callable[..., Any] | None = self.backbone.network or self.backbone.function
+        assert factory is not None
+        try:
+            return factory(*self._arguments)
+        except CliplineError as error:
+            raise CliplineError(f"{error}; {self._remedy()}") if self._arguments else error from None
+
+    def _behaviour(self, built: Any) -> str:
+        """Someone who edits their own backbone must not be served its old features."""
+        examples = self.backbone.reads.examples()
+        if self.backbone.network:
+            import torch
+
+            output = built.eval()(torch.from_numpy(examples)).detach().numpy()
+        else:
+            output = np.asarray(built(examples))
+        return digest(hashlib.sha256(output.tobytes()).hexdigest(), examples.shape, getattr(self.backbone.reads, "scope", ""))
