@@ -1,6 +1,6 @@
 """Measure the activation ranges that a backbone's int8 network is built with.
 
-    python scripts/calibrate_int8.py timm/resnet50.tv_in1k VIDEO... > src/clipline/features/ranges/NAME.json
+python scripts/calibrate_int8.py timm/resnet50.tv_in1k VIDEO... > src/clipline/features/ranges/NAME.json
 """
 
 import json

@@ -1,6 +1,8 @@
 """Every failure that a user can cause or mend. The message is one line: what, why, and the remedy."""
 
+import warnings
 from collections.abc import Collection
+from dataclasses import dataclass
 from pathlib import Path
 
 
@@ -24,8 +26,23 @@ class ClipError(CliplineError):
         return f"{self.path}: {self.reason}"
 
 
+@dataclass(frozen=True)
+class Failure:
+    """An input that was left out, and why."""
+
+    path: Path
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{self.path}: {self.reason}"
+
+
 class CliplineWarning(UserWarning):
     """The work went on, but not quite as asked: a damaged clip, a slower precision, a cache that cannot be written."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, CliplineWarning, stacklevel=2)
 
 
 def check_choice(what: str, value: object, valid: Collection[object]) -> None:

@@ -2,10 +2,12 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import ContextVar
 from typing import Any, TypeVar
+
+from clipline.errors import ClipError, Failure
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -22,6 +24,32 @@ def track(items: Iterable[Item], description: str, total: int | None) -> Iterabl
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def each_readable(
+    function: Callable[[Item], Result],
+    items: Sequence[Item],
+    description: str,
+    failed: list[Failure] | None,
+    *,
+    parallel: bool = True,
+) -> Iterator[tuple[Item, Result]]:
+    """Each item with its result. A bad file is added to `failed`, or raises if that is None."""
+
+    def attempt(item: Item) -> Result | ClipError:
+        try:
+            return function(item)
+        except ClipError as error:
+            return error
+
+    results = parallel_map(attempt, items) if parallel else map(attempt, items)
+    for result, item in zip(track(results, description, len(items)), items, strict=True):
+        if not isinstance(result, ClipError):
+            yield item, result
+        elif failed is None:
+            raise result
+        elif (failure := Failure(result.path, result.reason)) not in failed:
+            failed.append(failure)
 
 
 def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:

@@ -29,10 +29,10 @@ def _quiet() -> Iterator[None]:
         logging.disable(level)
 
 
-def export(module: torch.nn.Module, examples: tuple[np.ndarray, ...], target: Path) -> None:
-    """Every input's first axis stays free, and so does the length of token inputs."""
+def export(module: torch.nn.Module, examples: tuple[np.ndarray, ...], target: Path, free_axes: int = 1) -> None:
+    """So many leading axes of every input may have any size."""
     inputs = tuple(map(torch.from_numpy, examples))
-    free = tuple(dict.fromkeys(range(2 if x.dtype == torch.int64 else 1), torch.export.Dim.DYNAMIC) for x in inputs)
+    free = tuple(dict.fromkeys(range(free_axes), torch.export.Dim.DYNAMIC) for _ in inputs)
     with _quiet():
         program = torch.onnx.export(module.eval(), inputs, dynamic_shapes=free, dynamo=True, verbose=False)
         assert program is not None
@@ -75,7 +75,10 @@ def calibrate(exact: Path, batches: Iterable[np.ndarray]) -> dict[str, tuple[flo
     session = open_session(model.SerializeToString())
     outputs = (session.run(None, {model.graph.input[0].name: batch}) for batch in batches)
     extremes = np.mean([[(values.min(), values.max()) for values in output] for output in outputs], axis=0)
-    return {label: (round(low, 4), round(high, 4)) for label, (low, high) in zip(activations, extremes.tolist(), strict=True)}
+    return {
+        label: (round(low, 4), round(high, 4))
+        for label, (low, high) in zip(activations, extremes.tolist(), strict=True)
+    }
 
 
 def _activations(model: onnx.ModelProto) -> dict[str, str]:

@@ -1,8 +1,7 @@
 """Segments to features, for any set of modalities, from one decode."""
 
 import os
-import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import reduce
 from operator import or_
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import get_args
 
 import numpy as np
 
-from clipline.errors import CliplineWarning, SettingError, check_choice
+from clipline.errors import SettingError, check_choice
 from clipline.features.loaded import LoadedBackbone
 from clipline.features.registry import choose_backbones, get_backbone
 from clipline.features.result import Features
@@ -57,59 +56,51 @@ class Extractor:
         self.precision: dict[str, str] = {modality: loaded.precision for modality, loaded in self.loaded.items()}
         self.store = Store()
 
-    def __call__(self, clip: Clip | str | os.PathLike[str], *, parallel: bool = True) -> Features:
-        """Every segment's features. Turn `parallel` off when the cores are already busy with other clips."""
-        clip = clip if isinstance(clip, Clip) else Clip(Path(clip))
-        keys = self.keys(clip)
-        entries = {modality: entry for modality, key in keys.items() if (entry := self.store.get(key))}
-        if missing := [modality for modality in keys if modality not in entries]:
-            for modality, entry in self._compute(clip, missing, parallel).items():
-                entries[modality] = entry
-                if self.keys(clip) == keys:  # not if the file changed while it was read
-                    self.store.put(keys[modality], entry)
-        warn_of_damage(clip, next((entry.damage for entry in entries.values() if entry.damage), None))
-        arrays, masks = ({m: entries[m].arrays[part] for m in keys} for part in ("features", "mask"))
+    def __call__(self, path: str | os.PathLike[str]) -> Features:
+        """Every segment's features, using all cores."""
+        return self.read(Reader(Clip(Path(path)), threads=cores()))
+
+    def read(self, reader: Reader, ends: tuple[int, int] | None = None) -> Features:
+        """The features of every segment, or of so many at each of the two `ends`, on the reader's number of threads."""
+        entries = self.store.fetch(
+            reader.clip, lambda: self._keys(reader.clip, ends), lambda missing: self._compute(reader, missing, ends)
+        )
+        arrays, masks = ({m: entries[m].arrays[part] for m in self.backbones} for part in ("features", "mask"))
         return Features(arrays, dict(self.backbones), masks, self.frames_per_segment, dict(self.precision))
 
-    def keys(self, clip: Clip) -> dict[str, str]:
+    def _keys(self, clip: Clip, ends: tuple[int, int] | None) -> dict[str, str]:
         """For each modality, a name for all that its features depend on."""
-        check_file(clip.path)
-        content = fingerprint(clip.path), clip.span_seconds
+        content = clip.content_key()
         sidecar = find_sidecar(clip.path) if self.request.words else None
         words = clip.text, sidecar and fingerprint(sidecar)
         return {
-            modality: digest(content, self.loaded[modality].identity, request, request.words and words)
+            modality: digest(content, ends, self.loaded[modality].identity, request, request.words and words)
             for modality, request in self.requests.items()
         }
 
-    def encode(self, segment: Segment, modalities: Iterable[str]) -> dict[str, tuple[np.ndarray, bool]]:
-        """One segment's feature for each modality, and whether its track was there."""
-        encoded = {}
-        for modality in modalities:
-            run = self.loaded[modality]
-            rows = run.backbone.reads.rows(segment, self.frames_per_segment)
-            encoded[modality] = np.zeros(run.backbone.channels, np.float32) if rows is None else run(rows), rows is not None
-        return encoded
-
-    def _compute(self, clip: Clip, modalities: list[str], parallel: bool) -> dict[str, Entry]:
+    def _compute(self, reader: Reader, modalities: list[str], ends: tuple[int, int] | None) -> dict[str, Entry]:
         request: Request = reduce(or_, (self.requests[modality] for modality in modalities))
-        reader = Reader(clip, threads=cores() if parallel else 1)
-        spread = parallel_map if parallel else map
-        encoded: Iterable[dict[str, tuple[np.ndarray, bool]]]
-        encoded = spread(lambda segment: self.encode(segment, modalities), reader.segments(request))
-        if parallel:
-            encoded = track(encoded, clip.path.name, round((reader.video.stated_seconds or 0) / SEGMENT_SECONDS) or None)
-        rows = list(encoded)
+        segments = reader.ends(request, *ends) if ends else reader.segments(request)
+
+        def encode(segment: Segment) -> list[tuple[np.ndarray, bool]]:
+            return [self._encode(segment, modality) for modality in modalities]
+
+        if reader.threads > 1:
+            expected = round((reader.video.stated_seconds or 0) / SEGMENT_SECONDS) or None
+            rows = list(track(parallel_map(encode, segments), reader.clip.path.name, expected))
+        else:
+            rows = list(map(encode, segments))
         entries = {}
-        for modality in modalities:
-            features, mask = zip(*(row[modality] for row in rows), strict=True)
+        for modality, column in zip(modalities, zip(*rows, strict=True), strict=True):
+            features, mask = zip(*column, strict=True)
             entries[modality] = Entry({"features": np.stack(features), "mask": np.array(mask)}, reader.source.damage)
         return entries
 
-
-def warn_of_damage(clip: Clip, damage: str | None) -> None:
-    if damage:
-        warnings.warn(f"{clip.path}: {damage}", CliplineWarning, stacklevel=1)
+    def _encode(self, segment: Segment, modality: str) -> tuple[np.ndarray, bool]:
+        """One segment's feature, and whether its track was there."""
+        run = self.loaded[modality]
+        rows = run.backbone.reads.rows(segment, self.frames_per_segment)
+        return (np.zeros(run.backbone.channels, np.float32), False) if rows is None else (run(rows), True)
 
 
 def extract(

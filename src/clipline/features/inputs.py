@@ -89,7 +89,7 @@ Input = Frames | FrameStack | Waveform | Words
 
 
 def _dead_leaves(count: int, size: int) -> np.ndarray:
-    """Heaps of random discs. They have the edges and scales of photographs, so a network responds as it would to one."""
+    """Heaps of random discs. They have the edges and scales of photographs, so a network responds alike."""
     rng = np.random.default_rng(0)
     rows, columns = np.mgrid[:size, :size] / size
     pictures = np.full((count, size, size, 3), 128, np.uint8)

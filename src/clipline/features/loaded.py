@@ -1,6 +1,5 @@
 """A backbone made ready to run: its weights found, its network exported, its identity known."""
 
-import hashlib
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -10,8 +9,9 @@ import numpy as np
 
 from clipline.errors import CliplineError
 from clipline.features.backbone import Backbone, Function
+from clipline.features.inputs import Words
 from clipline.features.runtime import Network, Precision
-from clipline.files import content_digest, digest
+from clipline.files import array_digest, content_digest, digest
 
 # Small batches stay in the CPU's cache, and keep memory flat at 16 frames a segment.
 BATCH_ROWS = 4
@@ -29,8 +29,14 @@ class LoadedBackbone:
         self.precision: Precision = "fp32"
         self._run: Function
         if backbone.network:
-            ranges = backbone.int8_ranges if precision == "int8" else None
-            self._run = Network(backbone.name, identity, build, lambda: (backbone.reads.examples(),), int8_ranges=ranges)
+            self._run = Network(
+                backbone.name,
+                identity,
+                build,
+                lambda: (backbone.reads.examples(),),
+                free_axes=2 if isinstance(backbone.reads, Words) else 1,  # sentences differ in length
+                int8_ranges=backbone.int8_ranges if precision == "int8" else None,
+            )
             self.precision, identity = self._run.precision, self._run.identity
         else:
             self._run = build()
@@ -71,4 +77,4 @@ class LoadedBackbone:
             output = built.eval()(torch.from_numpy(examples)).detach().numpy()
         else:
             output = np.asarray(built(examples))
-        return digest(hashlib.sha256(output.tobytes()).hexdigest(), examples.shape, getattr(self.backbone.reads, "scope", ""))
+        return digest(array_digest(output), examples.shape, getattr(self.backbone.reads, "scope", ""))

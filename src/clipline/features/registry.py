@@ -48,7 +48,9 @@ def choose_backbones(modalities: str, names: Mapping[str, str] | None = None) ->
     for letter in [*(letters or [modalities]), *chosen]:
         check_choice("modality", letter, MODALITIES)
     if unused := [letter for letter in chosen if letter not in letters]:
-        raise SettingError(f"a backbone is given for {unused[0]}, which is not among the modalities {modalities}; add it")
+        raise SettingError(
+            f"a backbone is given for {unused[0]}, which is not among the modalities {modalities}; add it"
+        )
     return {letter: chosen.get(letter, DEFAULTS[letter]) for letter in MODALITIES if letter in letters}
 
 

@@ -1,7 +1,7 @@
 """A clip's features, and the file that holds them."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -30,7 +30,7 @@ class _Header(msgspec.Struct):
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Features(Mapping[str, np.ndarray]):
-    """An array (segments, channels) for each modality. Where `masks` is False the track is missing and the row is zero."""
+    """An array (segments, channels) for each modality. Where `masks` is False, the track is missing: zeros."""
 
     arrays: dict[str, np.ndarray]
     backbones: dict[str, str] = field(default_factory=dict)
@@ -44,6 +44,8 @@ class Features(Mapping[str, np.ndarray]):
             raise SettingError(f"expected (segments, channels) with the same segments for each modality, got {shapes}")
         for modality, array in self.arrays.items():
             check_choice("modality", modality, MODALITIES)
+            if not np.isfinite(array).all():
+                raise SettingError(f"the features of {modality} hold NaN or infinity")
             self.backbones.setdefault(modality, "own features")
             self.masks.setdefault(modality, np.ones(len(array), bool))
 
@@ -59,11 +61,18 @@ class Features(Mapping[str, np.ndarray]):
     def __repr__(self) -> str:
         return f"Features({', '.join(f'{m}: {self[m].shape} from {self.backbones[m]}' for m in self)})"
 
+    def joined(self, modalities: Iterable[str] | None = None) -> np.ndarray:
+        """The modalities side by side: (segments, all their channels)."""
+        return np.concatenate([self[modality] for modality in modalities or self], axis=1, dtype=np.float32)
+
     def save(self, path: str | os.PathLike[str]) -> None:
+        write_atomically(Path(path), self.to_bytes())
+
+    def to_bytes(self) -> bytes:
         arrays = {modality: np.ascontiguousarray(array, np.float32) for modality, array in self.items()}
         arrays |= {f"{modality}.mask": np.ascontiguousarray(self.masks[modality], bool) for modality in self}
         header = msgspec.json.encode(_Header(VERSION, self.backbones, self.frames_per_segment, self.precision))
-        write_atomically(Path(path), safetensors.numpy.save(arrays, {"clipline.features": header.decode()}))
+        return safetensors.numpy.save(arrays, {"clipline.features": header.decode()})
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Features":
@@ -76,6 +85,8 @@ class Features(Mapping[str, np.ndarray]):
                 header = msgspec.json.decode(notes, type=_Header)
                 arrays = {modality: file.get_tensor(modality) for modality in header.backbones}
                 masks = {modality: file.get_tensor(f"{modality}.mask") for modality in header.backbones}
-        except (SafetensorError, KeyError, TypeError, msgspec.DecodeError) as error:
-            raise ClipError(path, "not a whole features file; write it with `clipline extract` or Features.save") from error
-        return cls(arrays, header.backbones, masks, header.frames_per_segment, header.precision)
+            return cls(arrays, header.backbones, masks, header.frames_per_segment, header.precision)
+        except (SafetensorError, KeyError, TypeError, ValueError) as error:
+            raise ClipError(
+                path, "not a whole features file; write it with `clipline extract` or Features.save"
+            ) from error

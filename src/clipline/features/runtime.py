@@ -2,7 +2,6 @@
 
 import platform
 import threading
-import warnings
 from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
@@ -11,8 +10,8 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 import onnxruntime
 
-from clipline.errors import CliplineWarning
-from clipline.files import atomic, cache_folder, digest, write_atomically
+from clipline.errors import warn
+from clipline.files import atomic, cache_folder, digest, own_files, write_atomically
 from clipline.work import track
 
 if TYPE_CHECKING:
@@ -29,10 +28,16 @@ def networks_folder() -> Path:
     return cache_folder() / "networks"
 
 
+def clear_networks() -> None:
+    for path in own_files(networks_folder()):
+        path.unlink(missing_ok=True)
+
+
 class Network:
     """A torch module, run by ONNX Runtime on the calling thread. Any number of threads may call it at once.
 
-    `identity` must change whenever the weights do. `examples` gives inputs for the export, with a free first axis.
+    `identity` must change whenever the weights do. `examples` gives inputs for the export, whose first
+    `free_axes` axes may later have any size.
     `int8_ranges` asks for int8, which is used only if it agrees with fp32 on this machine.
     """
 
@@ -43,9 +48,11 @@ class Network:
         build: Callable[[], "Module"],
         examples: Callable[[], tuple[np.ndarray, ...]],
         *,
+        free_axes: int = 1,
         int8_ranges: Path | None = None,
     ) -> None:
         self.name, self._build, self._examples, self._ranges = name, build, examples, int8_ranges
+        self._free_axes = free_axes
         self._stems = {"fp32": digest(identity, EXPORT_VERSION)}
         self._lock = threading.Lock()
         self._session: onnxruntime.InferenceSession | None = None
@@ -75,7 +82,7 @@ class Network:
             write_atomically(verdict, f"{cosine:.4f}".encode())
         if not (sound := cosine >= MIN_INT8_COSINE):
             message = f"int8 is inexact on this CPU (cosine {cosine:.2f} to fp32), so {self.name} runs in slower fp32"
-            warnings.warn(message, CliplineWarning, stacklevel=1)
+            warn(message)
         return sound
 
     def _load(self, precision: Precision) -> onnxruntime.InferenceSession:
@@ -104,7 +111,7 @@ class Network:
                     if exact and self._ranges:
                         conversion.quantise(exact, scratch, self._ranges, self._examples())
                     else:
-                        conversion.export(self._build(), self._examples(), scratch)
+                        conversion.export(self._build(), self._examples(), scratch, self._free_axes)
         return path
 
 

@@ -5,8 +5,8 @@ in it can be computed again: an entry that is damaged, gone or of another versio
 """
 
 import os
-import warnings
 import zlib
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,8 +15,9 @@ import numpy as np
 import safetensors.numpy
 from safetensors import SafetensorError, safe_open
 
-from clipline.errors import CliplineWarning, SettingError
-from clipline.files import cache_folder, write_atomically
+from clipline.errors import SettingError, warn
+from clipline.files import cache_folder, own_files, write_atomically
+from clipline.media.clip import Clip
 
 VERSION = "1"
 DEFAULT_GIGABYTES = 5.0
@@ -35,6 +36,21 @@ class Store:
         self.folder = cache_folder() / "features"
         self.limit_bytes = _limit_bytes()
         self._unmeasured_bytes = self.limit_bytes  # so that the first write measures
+
+    def fetch(
+        self, clip: Clip, keys: Callable[[], dict[str, str]], compute: Callable[[list[str]], dict[str, Entry]]
+    ) -> dict[str, Entry]:
+        """An entry of the clip for each named key: stored, or else computed and stored."""
+        wanted = keys()
+        entries = {name: entry for name, key in wanted.items() if (entry := self.get(key))}
+        if missing := [name for name in wanted if name not in entries]:
+            entries |= compute(missing)
+            if keys() == wanted:  # not if the file changed while it was read
+                for name in missing:
+                    self.put(wanted[name], entries[name])
+        if damage := next((entry.damage for entry in entries.values() if entry.damage), None):
+            warn(f"{clip.path}: {damage}")
+        return entries
 
     def get(self, key: str) -> Entry | None:
         path = self._path(key)
@@ -57,8 +73,10 @@ class Store:
         try:
             write_atomically(self._path(key), content)
         except OSError as error:
-            message = f"{self.folder}: features are not being kept ({error.strerror}); set CLIPLINE_CACHE to another folder"
-            warnings.warn(message, CliplineWarning, stacklevel=1)
+            message = (
+                f"{self.folder}: features are not being kept ({error.strerror}); set CLIPLINE_CACHE to another folder"
+            )
+            warn(message)
             return
         self._unmeasured_bytes += len(content)
         if self._unmeasured_bytes > SLACK * self.limit_bytes:
@@ -68,7 +86,7 @@ class Store:
     def entries(self) -> list[tuple[Path, int]]:
         """Each file with its size in bytes, the longest unused first."""
         found = []
-        for path in self.folder.glob("*.safetensors"):
+        for path in own_files(self.folder):
             with suppress(FileNotFoundError):  # another process got there first
                 status = path.stat()
                 found.append((status.st_mtime_ns, path, status.st_size))

@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from clipline.files import fingerprint
+from clipline.media.container import check_file
+
 
 @dataclass(frozen=True)
 class Clip:
@@ -11,3 +14,8 @@ class Clip:
     span_seconds: tuple[float, float] | None = None
     # What is said in the clip, for data sets that list it. None looks for subtitles.
     text: str | None = None
+
+    def content_key(self) -> object:
+        """A value that changes whenever the clip's pictures or sound do."""
+        check_file(self.path)
+        return fingerprint(self.path), self.span_seconds

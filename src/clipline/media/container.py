@@ -12,10 +12,14 @@ from clipline.errors import ClipError
 
 # Containers that hold their own pictures. Playlists, which point at further files or URLs, are left out on purpose,
 # and so are the demuxers that would present a photo or a text file as video.
-DEMUXERS = "mov,matroska,avi,mpegts,mpeg,mpegvideo,flv,asf,ogg,gif,mxf,dv,nut,rm,ivf,obu,h264,hevc,m4v,yuv4mpegpipe,wtv,dhav"
+DEMUXERS = (
+    "mov,matroska,avi,mpegts,mpeg,mpegvideo,flv,asf,ogg,gif,mxf,dv,nut,rm,ivf,obu,h264,hevc,m4v,yuv4mpegpipe,wtv,dhav"
+)
 MAX_FRAME_PIXELS = 16384 * 8192
 
-INDEX_MISSING = "its MP4 index is missing, as after a cut-off recording or download; copy it again or repair it with untrunc"
+INDEX_MISSING = (
+    "its MP4 index is missing, as after a cut-off recording or download; copy it again or repair it with untrunc"
+)
 
 
 @dataclass
@@ -29,11 +33,11 @@ class Source:
     def open(self) -> InputContainer:
         if self.content is None:
             check_file(self.path)
-        # The prefix keeps FFmpeg from reading a name with a colon as a URL.
-        location = f"file:{self.path}" if self.content is None else io.BytesIO(self.content)
+        # A Path, unlike a string, is never taken for a URL or for a pattern of numbered files.
+        location = self.path if self.content is None else io.BytesIO(self.content)
         options = {"format_whitelist": DEMUXERS, "protocol_whitelist": "file"}
         try:
-            return av.open(location, "r", container_options=options, metadata_errors="ignore")
+            return av.open(location, "r", container_options=options)
         except av.FFmpegError as error:
             with self.path.open("rb") as file:
                 is_mp4 = file.read(8)[4:] == b"ftyp"

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
-from clipline.errors import ClipError
+from clipline.errors import ClipError, CliplineError
 from clipline.media.container import INDEX_MISSING, Source
 from clipline.media.video import Video
 
@@ -18,12 +18,20 @@ VIDEO_SUFFIXES = frozenset(
 BOXED_PHOTO_SUFFIXES = frozenset({".avif", ".cr3", ".heic", ".heif", ".hif"})
 
 
+def listed(paths: Paths) -> list[Path]:
+    return [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+
+
 def find_clips(paths: Paths) -> list[Path]:
     """Each named file, and each video in a named folder or below it. A file that is reached twice counts once."""
     found: dict[str, Path] = {}
-    for path in map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths):
+    given = listed(paths)
+    for path in given:
         for file in _videos_in(path) if os.path.isdir(path) else [path]:  # noqa: PTH112 (never raises)
             found.setdefault(os.path.realpath(file), file)
+    if not found:
+        places = ", ".join(map(str, given)) or "an empty list"
+        raise CliplineError(f"no video clips in {places}; give video files, or a folder that holds some")
     return list(found.values())
 
 

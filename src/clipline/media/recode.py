@@ -19,6 +19,8 @@ from clipline.media.video import Video
 MAX_HEIGHT = 360
 QUALITY_RANGE = (19, 30)  # x264's constant rate factor
 SAMPLE_RATES = (32000, 44100, 48000)
+# Programs take a cut point as text with a few decimals, so the sound of two parts rarely meets to the sample.
+SLIP_SECONDS = 1e-4
 CLOCK = Fraction(1, 90000)
 
 
@@ -30,7 +32,7 @@ def recode(source: Source, start_seconds: float, end_seconds: float) -> bytes:
     width = max(2, round(height * video.orientation.aspect / 2) * 2)
     rate = luck.choice(SAMPLE_RATES)
     sound = Sound(source, rate, origin_seconds=video.origin_seconds, from_seconds=start_seconds)
-    heard = sound.padded(start_seconds, end_seconds - start_seconds)
+    heard = sound.padded(start_seconds + luck.uniform(0, SLIP_SECONDS), end_seconds - start_seconds)
 
     buffer = io.BytesIO()
     with av.open(buffer, "w", format="mp4") as output:

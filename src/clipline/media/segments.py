@@ -4,7 +4,6 @@ import math
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import islice
 
 import numpy as np
@@ -63,13 +62,19 @@ class Segment:
 
 
 class Reader:
-    """Reads one clip. Afterwards `source.damage` tells of anything that had to be passed over."""
+    """Reads one clip, and opens it only then. Afterwards `source.damage` tells of anything that was passed over."""
 
     def __init__(self, clip: Clip, *, threads: int = 1) -> None:
-        self.clip, self.source = clip, Source(clip.path)
-        if clip.span_seconds:
-            self.source.content = recode(self.source, *clip.span_seconds)
-        self.video = Video(self.source, threads=threads)
+        self.clip, self.source, self.threads = clip, Source(clip.path), threads
+        self._video: Video | None = None
+
+    @property
+    def video(self) -> Video:
+        if self._video is None:
+            if self.clip.span_seconds:
+                self.source.content = recode(self.source, *self.clip.span_seconds)
+            self._video = Video(self.source, threads=self.threads)
+        return self._video
 
     def sound(self, rate: int, from_seconds: float = 0.0) -> Sound:
         return Sound(self.source, rate, origin_seconds=self.video.origin_seconds, from_seconds=from_seconds)
@@ -77,7 +82,7 @@ class Reader:
     def segments(self, request: Request, first: int = 0) -> Iterator[Segment]:
         """The segments from index `first` on. A short last one uses the frames that it has."""
         sound = self.sound(request.sample_rate, first * SEGMENT_SECONDS) if request.sample_rate else None
-        captions = self._captions if request.words else []
+        captions = self._captions() if request.words else []
         clip_words = words_between(captions, 0, math.inf)
         for segment in self._pictured_segments(request, first):
             start = segment.index * SEGMENT_SECONDS
@@ -85,20 +90,21 @@ class Reader:
             segment.words, segment.clip_words = words_between(captions, start, start + SEGMENT_SECONDS), clip_words
             yield segment
 
-    def ends(self, request: Request, count: int) -> list[Segment]:
-        """The first `count` segments and the last `count`, each once. What lies between is not decoded."""
+    def ends(self, request: Request, first: int, last: int) -> list[Segment]:
+        """So many of the first segments and of the last, each once. What lies between is not decoded."""
         from_start = self.segments(request)
-        head = list(islice(from_start, count))
+        head = list(islice(from_start, first))
+        if not last:
+            return head
         stated = int((self.video.stated_seconds or 0) / SEGMENT_SECONDS)
-        back = count
-        while stated - back >= count + MIN_SKIPPED_SEGMENTS:
-            tail = deque(self.segments(request, stated - back), maxlen=count)
-            if len(tail) == count:
+        back = last
+        while stated - back >= first + MIN_SKIPPED_SEGMENTS:
+            tail = deque(self.segments(request, stated - back), maxlen=last)
+            if len(tail) == last:
                 return [*head, *tail]
             back *= 2  # the header promised more than the file holds
-        return [*head, *deque(from_start, maxlen=count)]
+        return [*head, *deque(from_start, maxlen=last)]
 
-    @cached_property
     def _captions(self) -> list[Caption]:
         whole = Video(Source(self.clip.path)) if self.clip.span_seconds else self.video
         return read_captions(self.clip, whole.origin_seconds)

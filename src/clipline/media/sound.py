@@ -53,7 +53,9 @@ class Sound:
         """Exactly this much sound, with silence where there is none; None if there is none at all."""
         start, count = round(start_seconds * self.rate), round(seconds * self.rate)
         stretch = self.take(start / self.rate, (start + count) / self.rate)
-        return None if stretch is None else np.pad(stretch.samples, (stretch.start - start, start + count - stretch.end))
+        return (
+            None if stretch is None else np.pad(stretch.samples, (stretch.start - start, start + count - stretch.end))
+        )
 
 
 def _stretches(source: Source, rate: int, origin_seconds: float, from_seconds: float) -> Iterator[Stretch]:
@@ -94,7 +96,7 @@ def _mono(frames: Iterator[av.AudioFrame]) -> Iterator[tuple[av.AudioFrame, np.n
         if samples.dtype.kind == "u":
             mono = mono / 128 - 1
         elif samples.dtype.kind == "i":
-            mono /= -np.iinfo(samples.dtype).min
+            mono /= 2.0 ** (8 * samples.itemsize - 1)
         if following is None and frame.duration and frame.time_base:
             tick = float(frame.time_base * frame.sample_rate)
             if (frame.duration + 1) * tick <= len(mono):

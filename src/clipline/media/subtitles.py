@@ -8,15 +8,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import av
+from av.subtitles.subtitle import AssSubtitle
 
 from clipline.errors import ClipError
 from clipline.files import read_text
 from clipline.media.clip import Clip
 from clipline.media.container import Source
 
-
 MAX_SUBTITLE_BYTES = 50_000_000
-# What may follow the clip's name: a language and flags, as in film.en-US.forced.srt, but not film.2.srt or film.part1.srt.
+# What may follow the clip's name: a language and flags, as in film.en-US.forced.srt, but not film.part1.srt.
 SIDECAR_ENDING = re.compile(
     r"(?P<language>\.[a-z]{2,3}([-_][a-z0-9]{2,4})?|\.[a-z]{4,12})?(\.(forced|default|sdh|cc|hi))?\.(srt|vtt|ass|ssa)",
     re.IGNORECASE,
@@ -47,7 +47,7 @@ def read_captions(clip: Clip, origin_seconds: float) -> list[Caption]:
     if clip.text is not None:
         return [Caption(0, float("inf"), clip.text)]
     sidecar = find_sidecar(clip.path)
-    captions = _from_file(sidecar) if sidecar else _from_track(clip.path, origin_seconds)
+    captions = read_subtitle_file(sidecar) if sidecar else _from_track(clip.path, origin_seconds)
     start, end = clip.span_seconds or (0, float("inf"))
     return [
         Caption(caption.start_seconds - start, caption.end_seconds - start, caption.text)
@@ -60,7 +60,7 @@ def words_between(captions: list[Caption], start_seconds: float, end_seconds: fl
     return " ".join(c.text for c in captions if c.start_seconds < end_seconds and c.end_seconds > start_seconds)
 
 
-def _from_file(path: Path) -> list[Caption]:
+def read_subtitle_file(path: Path) -> list[Caption]:
     import pysubs2
 
     if path.stat().st_size > MAX_SUBTITLE_BYTES:
@@ -86,7 +86,8 @@ def _from_track(path: Path, origin_seconds: float) -> list[Caption]:
                 start = float(packet.pts * packet.time_base) - origin_seconds
                 end = start + float((packet.duration or 0) * packet.time_base)
                 with suppress(av.FFmpegError):
-                    lines = [line.dialogue.decode(errors="replace") for line in packet.decode()]
+                    events = (event for event in packet.decode() if isinstance(event, AssSubtitle))
+                    lines = [event.dialogue.decode(errors="replace") for event in events]
                     captions.append(Caption(start, end, _plain(" ".join(lines))))
             break
     return captions

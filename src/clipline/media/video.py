@@ -91,13 +91,18 @@ class Video:
             self._from_start = None
         return (frame for frame in frames if frame.end_seconds > from_seconds)
 
-    def pixels(self, frame: Frame, width: int, height: int) -> np.ndarray:
-        """The frame as upright RGB bytes, (height, width, 3)."""
+    def size_at(self, longer_side: int) -> tuple[int, int]:
+        """A width and a height in the picture's own proportions."""
+        aspect = self.orientation.aspect
+        return max(1, round(longer_side * min(1, aspect))), max(1, round(longer_side / max(1, aspect)))
+
+    def pixels(self, frame: Frame, width: int, height: int, *, smooth: bool = True) -> np.ndarray:
+        """The frame as upright RGB bytes, (height, width, 3). Without `smooth`, pixels are picked and not averaged."""
         turn = self.orientation
         if turn.transposed:
-            pixels = self._scaled(frame, height, width, "rgb24").to_ndarray().swapaxes(0, 1)
+            pixels = self._scaled(frame, height, width, "rgb24", smooth).to_ndarray().swapaxes(0, 1)
         else:
-            pixels = self._scaled(frame, width, height, "rgb24").to_ndarray()
+            pixels = self._scaled(frame, width, height, "rgb24", smooth).to_ndarray()
         return pixels[:: -1 if turn.flip_rows else 1, :: -1 if turn.flip_columns else 1]
 
     def upright(self, frame: Frame, width: int, height: int) -> av.VideoFrame:
@@ -107,9 +112,11 @@ class Video:
             return av.VideoFrame.from_ndarray(np.ascontiguousarray(self.pixels(frame, width, height)), format="rgb24")
         return self._scaled(frame, width, height, "yuv420p")
 
-    def _scaled(self, frame: Frame, width: int, height: int, pixel_format: str) -> av.VideoFrame:
+    def _scaled(self, frame: Frame, width: int, height: int, pixel_format: str, smooth: bool = True) -> av.VideoFrame:
         scaler = self._scalers[width, height, pixel_format]
-        return scaler.reformat(frame.picture, width, height, pixel_format, interpolation="BILINEAR", threads=1)
+        return scaler.reformat(
+            frame.picture, width, height, pixel_format, interpolation="BILINEAR" if smooth else "POINT", threads=1
+        )
 
     def _pictures(self, container: InputContainer, from_seconds: float | None = None) -> Iterator[av.VideoFrame]:
         with container:

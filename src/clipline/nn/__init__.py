@@ -4,6 +4,7 @@ from clipline.nn.encoder import ClipEncoder
 from clipline.nn.losses import order_violation, ordering_loss
 from clipline.nn.normalise import L2Norm, SignedSqrt, signed_sqrt
 from clipline.nn.pooling import ConcatMLP, MeanPool, NetVLAD
+from clipline.nn.seam import SeamScorer
 from clipline.nn.sketch import CBP, TCBP, CountSketch
 
 __all__ = [
@@ -15,6 +16,7 @@ __all__ = [
     "L2Norm",
     "MeanPool",
     "NetVLAD",
+    "SeamScorer",
     "SignedSqrt",
     "order_violation",
     "ordering_loss",

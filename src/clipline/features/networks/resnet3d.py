@@ -17,7 +17,9 @@ class Bottleneck(nn.Module):
         self.conv3, self.bn3 = nn.Conv3d(width, 4 * width, 1, bias=False), nn.BatchNorm3d(4 * width)
         self.downsample = nn.Sequential()
         if channels != 4 * width:
-            self.downsample = nn.Sequential(nn.Conv3d(channels, 4 * width, 1, stride, bias=False), nn.BatchNorm3d(4 * width))
+            self.downsample = nn.Sequential(
+                nn.Conv3d(channels, 4 * width, 1, stride, bias=False), nn.BatchNorm3d(4 * width)
+            )
 
     def forward(self, x: Tensor) -> Tensor:
         inner = self.bn2(self.conv2(self.bn1(self.conv1(x)).relu())).relu()
@@ -37,7 +39,9 @@ def resnet3d(classes: int) -> nn.Sequential:
         rest = (Bottleneck(4 * width, width, 1) for _ in range(blocks - 1))
         layers[f"layer{stage}"] = nn.Sequential(Bottleneck(channels, width, stride), *rest)
         channels = 4 * width
-    return nn.Sequential(OrderedDict(layers, pool=nn.AdaptiveAvgPool3d(1), flat=nn.Flatten(), fc=nn.Linear(channels, classes)))
+    return nn.Sequential(
+        OrderedDict(layers, pool=nn.AdaptiveAvgPool3d(1), flat=nn.Flatten(), fc=nn.Linear(channels, classes))
+    )
 
 
 def kinetics400(path: Path) -> nn.Module:

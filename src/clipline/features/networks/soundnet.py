@@ -20,7 +20,9 @@ class SoundNet(nn.Module):
         self.layers = nn.Sequential()  # numbered as in the Torch7 file, from 0
         before = 1
         for channels, kernel, pool in STAGES:
-            self.layers.extend([nn.Conv1d(before, channels, kernel, 2, kernel // 2), nn.BatchNorm1d(channels), nn.ReLU()])
+            self.layers.extend(
+                [nn.Conv1d(before, channels, kernel, 2, kernel // 2), nn.BatchNorm1d(channels), nn.ReLU()]
+            )
             self.layers.extend([nn.MaxPool1d(pool)] if pool else [])
             before = channels
 

@@ -42,15 +42,18 @@ class _Reader:
         identity = self.scalar("i")
         if identity not in self.seen:
             self.seen[identity] = {}  # stands in while its own members refer back to it
-            self.seen[identity] = self.table() if tag == TABLE else self.instance() if tag == OBJECT else self.function()
+            self.seen[identity] = (
+                self.table() if tag == TABLE else self.instance() if tag == OBJECT else self.function()
+            )
         return self.seen[identity]
 
     def table(self) -> dict[Any, Any]:
         return {self.value(): self.value() for _ in range(self.scalar("i"))}
 
-    def function(self) -> None:
+    def function(self) -> dict[Any, Any]:
         self.string()  # its bytecode
         self.value()  # its upvalues
+        return {}
 
     def instance(self) -> Any:
         kind = self.string()

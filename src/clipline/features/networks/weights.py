@@ -36,5 +36,7 @@ def fill(module: nn.Module, tensors: Mapping[str, Tensor], path: Path) -> None:
         raise CliplineError(f"{path}: lacks {len(missing)} of {len(wanted)} tensors, such as {missing[0]}")
     for key, value in wanted.items():
         if tensors[key].shape != value.shape:
-            raise CliplineError(f"{path}: expected {key} of shape {tuple(value.shape)}, got {tuple(tensors[key].shape)}")
+            raise CliplineError(
+                f"{path}: expected {key} of shape {tuple(value.shape)}, got {tuple(tensors[key].shape)}"
+            )
     module.load_state_dict({key: tensors[key] for key in wanted}, strict=False)

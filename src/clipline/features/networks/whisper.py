@@ -26,7 +26,9 @@ class WhisperSegment(nn.Module):
 
         positions = round(SEGMENT_SECONDS * front.sampling_rate) // self.hop // 2
         self.encoder.config.max_source_positions = positions
-        self.encoder.embed_positions = nn.Embedding.from_pretrained(self.encoder.embed_positions.weight[:positions].clone())
+        self.encoder.embed_positions = nn.Embedding.from_pretrained(
+            self.encoder.embed_positions.weight[:positions].clone()
+        )
 
     def forward(self, sound: Tensor) -> Tensor:
         padded = nn.functional.pad(sound[:, None], (self.window // 2, self.window // 2), mode="reflect")

@@ -1,0 +1,3 @@
+from clipline.cli import main
+
+main()

@@ -1,0 +1,40 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from clipline.cli import options
+from clipline.cli.terminal import finish, printable, say
+
+
+def extract(
+    paths: options.Clips,
+    out: Annotated[Path, Option(metavar="DIR", help="Gets one NAME.safetensors for each clip.")],
+    modalities: Annotated[
+        str, Option(metavar="APIRS", help="Any of A sound, P places, I objects, R motion and S subtitles.")
+    ] = "I",
+    frames_per_segment: options.Frames = None,
+    backbone: options.Backbones = None,
+    weights: options.Weights = None,
+    precision: options.Precision = "int8",
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Write the features of each 16-frame segment, for any set of modalities."""
+    from clipline.features import Extractor
+    from clipline.features.batch import extract_to_folder
+    from clipline.media.discover import find_clips
+
+    files = find_clips(paths)
+    extractor = Extractor(
+        modalities,
+        backbones=options.pairs("--backbone", backbone),
+        weights=options.weight_files(weights),
+        precision=precision,
+        **options.chosen(frames_per_segment=frames_per_segment),
+    )
+    for modality, loaded in extractor.loaded.items():
+        say(f"{modality}: {loaded.backbone.name}, {loaded.backbone.channels} channels, {loaded.precision}")
+    written, failed = extract_to_folder(extractor, files, out, overwrite=overwrite)
+    for path in written:
+        print(printable(path))
+    finish(failed)

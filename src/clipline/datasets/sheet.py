@@ -1,0 +1,98 @@
+"""A contact sheet: one self-contained page on which to check scenes by eye."""
+
+import base64
+import os
+import shlex
+from collections import defaultdict
+from html import escape
+from importlib import resources
+from pathlib import Path
+from string import Template
+
+import numpy as np
+
+from clipline.datasets.reading import read_scenes
+from clipline.datasets.scene_list import Scene, SceneList
+from clipline.datasets.slices import KINDS
+from clipline.errors import ClipError, Failure
+from clipline.features.store import Entry, Store
+from clipline.files import check_free, digest, write_atomically
+from clipline.media.clip import Clip
+from clipline.media.container import Source
+from clipline.media.discover import Paths
+from clipline.media.video import Video
+from clipline.work import each_readable
+
+WIDTH = 200
+JPEG_QUALITY = 70
+# Sliced scenes are in order by construction, so a few of each video show what they are like.
+SLICED_SHOWN = 8
+
+
+def write_sheet(scenes: Paths | SceneList, out: str | os.PathLike[str], *, overwrite: bool = False) -> list[Failure]:
+    """Returns the clips that could not be shown."""
+    check_free(out := Path(out), overwrite)
+    listing = read_scenes(scenes)
+    by_source: dict[str, list[Scene]] = defaultdict(list)
+    for scene in listing.split("all"):
+        by_source[scene.source].append(scene)
+    shown = {source: _shown(some) for source, some in by_source.items()}
+    clips = list(dict.fromkeys(clip for some in shown.values() for scene in some for clip in scene.clips))
+    store, failed = Store(), list[Failure]()
+    pictures = dict(each_readable(lambda clip: _jpeg(clip, store), clips, "Drawing the contact sheet", failed))
+
+    sections = []
+    for source, some in shown.items():
+        hidden = len(by_source[source]) - len(some)
+        note = f"{some[0].split} · {len(by_source[source]):,} scenes" + (
+            f", {hidden:,} sliced ones not shown" * bool(hidden)
+        )
+        rows = "\n".join(_row(scene, pictures) for scene in some)
+        sections.append(f"<section><h2>{escape(source)} <small>{note}</small></h2>\n{rows}</section>")
+    name = os.path.relpath(listing.files[0], out.parent) if listing.files else "SCENES"
+    page = Template(resources.files(__package__).joinpath("sheet.html").read_text("utf-8")).substitute(
+        title=escape(Path(name).name),
+        command=escape(f"clipline dataset drop {shlex.quote(f'./{name}' if name.startswith('-') else name)}"),
+        sections="\n".join(sections),
+    )
+    write_atomically(out, page.encode(errors="replace"))
+    return failed
+
+
+def _shown(scenes: list[Scene]) -> list[Scene]:
+    sliced = [scene for scene in scenes if scene.kind in KINDS]
+    return [scene for scene in scenes if scene.kind not in KINDS] + sliced[:: 1 + len(sliced) // SLICED_SHOWN]
+
+
+def _row(scene: Scene, pictures: dict[Clip, str]) -> str:
+    figures = []
+    for clip in scene.clips:
+        caption = "–".join(map(_clock, clip.span_seconds)) if clip.span_seconds else clip.path.name
+        picture = (
+            f'<img alt="" loading="lazy" src="data:image/jpeg;base64,{pictures[clip]}">' if clip in pictures else ""
+        )
+        figures.append(f"<figure>{picture or '<i>unreadable</i>'}<figcaption>{escape(caption)}</figcaption></figure>")
+    box = f'<input type="checkbox" value="{escape(shlex.quote(scene.id))}">'
+    title = f"<span>{box} <b>{escape(scene.id)}</b><small>{escape(scene.kind)}</small></span>"
+    return f"<label>{title}<div>{''.join(figures)}</div></label>"
+
+
+def _clock(seconds: float) -> str:
+    minutes, tenths = divmod(round(seconds * 10), 600)
+    return f"{minutes}:{tenths / 10:04.1f}"
+
+
+def _jpeg(clip: Clip, store: Store) -> str:
+    """The clip's middle frame, in base 64."""
+    import cv2
+
+    def draw(_: list[str]) -> dict[str, Entry]:
+        video = Video(Source(clip.path))
+        frame = next(video.frames(sum(clip.span_seconds or (0, video.stated_seconds or 0)) / 2), None)
+        if frame is None:
+            raise ClipError(clip.path, "it ends before a listed clip does; check the scene list's times")
+        pixels = np.ascontiguousarray(video.pixels(frame, *video.size_at(WIDTH))[..., ::-1])
+        return {"jpeg": Entry({"bytes": cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1]})}
+
+    entries = store.fetch(clip, lambda: {"jpeg": digest(clip.content_key(), "jpeg", WIDTH, JPEG_QUALITY)}, draw)
+    return base64.b64encode(entries["jpeg"].arrays["bytes"].tobytes()).decode()

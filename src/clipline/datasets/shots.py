@@ -1,0 +1,68 @@
+"""Finding the shots of a video with PySceneDetect, in one decode and in memory that does not grow."""
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from clipline.media.video import Frame, Video
+
+DETECTION_WIDTH = 128
+PICTURE_WIDTH = 320
+COLOUR_LEVELS = 6
+COLOUR_EVERY = 4  # frames
+MIN_SHOT_SECONDS = 0.6  # the `scenedetect` command's default
+# The detector weighs a frame against this many on each side, and so reports a cut this many frames late.
+DETECTOR_DELAY = 2
+
+
+@dataclass(frozen=True)
+class Shot:
+    start_seconds: float
+    end_seconds: float
+    colours: np.ndarray = field(repr=False)  # the mean joint RGB histogram, which sums to 1
+    first: np.ndarray = field(repr=False)
+    last: np.ndarray = field(repr=False)
+
+
+def find_shots(video: Video, *, detect: bool = True) -> Iterator[Shot]:
+    """Without `detect`, the whole video is one shot."""
+    import cv2
+
+    def histogram(small: np.ndarray) -> np.ndarray:
+        return cv2.calcHist([small], [0, 1, 2], None, [COLOUR_LEVELS] * 3, [0, 256] * 3).ravel()
+
+    def shot() -> Shot:
+        pictures = (video.pixels(frame, *video.size_at(PICTURE_WIDTH)) for frame in (first, last))
+        return Shot(first.start_seconds, last.end_seconds, (counts / counts.sum()).astype(np.float32), *pictures)
+
+    frames = _marked_frames(video, detect)
+    first, small, _ = next(frames)
+    last, counts = first, histogram(small).astype(np.float64)
+    for number, (frame, small, opens_shot) in enumerate(frames):
+        if opens_shot:
+            yield shot()
+            first, counts = frame, histogram(small).astype(np.float64)
+        elif number % COLOUR_EVERY == 0:
+            counts += histogram(small)
+        last = frame
+    yield shot()
+
+
+def _marked_frames(video: Video, detect: bool) -> Iterator[tuple[Frame, np.ndarray, bool]]:
+    """Each frame, a small copy of it, and whether a cut lies just before it."""
+    import cv2
+    from scenedetect import AdaptiveDetector, FrameTimecode
+
+    rate = 1 / video.frame_seconds
+    detector = AdaptiveDetector(min_scene_len=round(MIN_SHOT_SECONDS * rate), window_width=DETECTOR_DELAY)
+    waiting: deque[tuple[Frame, np.ndarray, bool]] = deque()
+    for number, frame in enumerate(video.frames()):
+        small = np.ascontiguousarray(video.pixels(frame, *video.size_at(DETECTION_WIDTH), smooth=False))
+        waiting.append((frame, small, False))
+        if detect and detector.process_frame(FrameTimecode(number, rate), cv2.cvtColor(small, cv2.COLOR_RGB2BGR)):
+            waiting[0] = (*waiting[0][:2], True)
+        if len(waiting) > DETECTOR_DELAY:
+            yield waiting.popleft()
+    yield from waiting

@@ -1,0 +1,70 @@
+"""What building needs to know of a source's shots. Surveys are stored, which is how a killed build resumes."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from clipline.datasets.shots import Shot, find_shots
+from clipline.datasets.threads import Threads
+from clipline.errors import Failure, warn
+from clipline.features.store import Entry, Store
+from clipline.files import digest
+from clipline.media.clip import Clip
+from clipline.media.segments import Reader
+from clipline.work import each_readable
+
+VERSION = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    spans: np.ndarray  # (shots, 2), in seconds
+    colours: np.ndarray  # (shots, 216)
+    threads: np.ndarray  # (shots,)
+
+    @classmethod
+    def of(cls, shots: Iterable[Shot]) -> "Survey":
+        spans, colours, threads = [], [], Threads()
+        for shot in shots:
+            spans.append((shot.start_seconds, shot.end_seconds))
+            colours.append(shot.colours)
+            threads.add(shot)
+        return cls(np.array(spans), np.array(colours), threads.labels)
+
+
+def survey_video(path: Path, store: Store, threads: int) -> Survey:
+    reader = Reader(Clip(path), threads=threads)
+
+    def compute(_: list[str]) -> dict[str, Entry]:
+        return {"shots": Entry(vars(Survey.of(find_shots(reader.video))), reader.source.damage)}
+
+    entries = store.fetch(reader.clip, lambda: {"shots": digest(reader.clip.content_key(), "shots", VERSION)}, compute)
+    return Survey(**entries["shots"].arrays)
+
+
+def survey_clips(paths: list[Path], store: Store, failed: list[Failure]) -> tuple[list[Path], Survey]:
+    """A film that is already cut, each clip as one shot: the clips that could be read, and their survey."""
+    keys = dict(each_readable(lambda path: Clip(path).content_key(), paths, "Checking clips", failed))
+    if entry := store.get(key := digest(list(keys.values()), "clips", VERSION)):
+        return list(keys), Survey(**entry.arrays)
+    read: list[Path] = []
+
+    def shots() -> Iterable[Shot]:
+        for path, shot in each_readable(_as_one_shot, list(keys), paths[0].parent.name, failed):
+            read.append(path)
+            yield shot
+
+    survey = Survey.of(shots())
+    if read and len(read) == len(keys):  # otherwise the failures must be found again next time
+        store.put(key, Entry(vars(survey)))
+    return read, survey
+
+
+def _as_one_shot(path: Path) -> Shot:
+    reader = Reader(Clip(path))
+    (shot,) = find_shots(reader.video, detect=False)
+    if reader.source.damage:
+        warn(f"{path}: {reader.source.damage}")
+    return shot

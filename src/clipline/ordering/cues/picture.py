@@ -1,0 +1,177 @@
+"""What the pictures say about whether one clip's tail runs into another's head.
+
+Distances are logarithms, and most are given less the distance between the two edge frames. The network then sees
+ratios, which carry over between calm and busy footage.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from clipline.ordering.ends import SIZE, End
+
+ANCHOR_SECONDS = np.array([0, 0.04, 0.125, 0.25, 0.5, 1, 1.8])
+# Anchors compared across the seam, the tail's and the head's. The first pair is the two edges.
+ACROSS = np.array([(0, 0), (0, 2), (2, 0), (2, 2), (0, 4), (4, 0), (4, 4), (0, 6), (6, 0), (6, 6)]).T
+WITHIN = [1, 2, 4, 5, 6]  # anchors compared with their own edge
+DRIFT_ANCHORS = [2, 4, 6]
+DRIFT_SIZES = (32, 8, 2)
+COLOUR_LEVELS = 8
+STRIP_SIZE = 16
+STILL_LEVELS = 1.5  # of 255: no more than compression noise
+_LOG_DIFFERENCE = np.log(np.arange(256, dtype=np.float32) / 255 + 2e-3)
+
+
+def _pixel_distance(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """The mean of logarithms, so that a still background counts for more than the thing that moves before it."""
+    return _LOG_DIFFERENCE.take(np.maximum(a, b) - np.minimum(a, b)).mean(-1)
+
+
+def _euclidean_distance(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return np.log(np.linalg.norm(a - b, axis=-1) + 1e-2)
+
+
+class Look:
+    """One way to describe the anchor frames, with its distance."""
+
+    def __init__(self, rows: np.ndarray, distance: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> None:
+        self.rows, self.distance = rows, distance
+        self.within = distance(rows[:1], rows[WITHIN])
+
+    def towards(self, head: "Look") -> np.ndarray:
+        across = self.distance(self.rows[ACROSS[0]], head.rows[ACROSS[1]])
+        return np.concatenate([across[:1], np.concatenate([across[1:], self.within, head.within]) - across[0]])
+
+
+class Sight:
+    """One end's pictures, reduced to what the cues compare."""
+
+    def __init__(self, end: End) -> None:
+        self.lag_seconds = end.lag_seconds
+        self.frame_seconds = float(np.median(np.diff(end.lag_seconds))) if len(end.lag_seconds) > 1 else 1 / 24
+        anchors = end.pictures[np.abs(end.lag_seconds[:, None] - ANCHOR_SECONDS).argmin(0)]
+        self.pixels = Look(anchors.reshape(len(anchors), -1), _pixel_distance)
+        self.edges = Look(_gradients(anchors), _euclidean_distance)
+        self.colours = Look(_histograms(anchors), _euclidean_distance)
+        self.strip = _shrunk(end.pictures, STRIP_SIZE).round().astype(np.uint8)
+        steps = np.diff(self.strip.astype(np.float32), axis=0)
+        self.step = float(_log_rms((steps**2).mean(1)).mean()) if len(steps) else float(_log_rms(np.zeros(1))[0])
+        self.still = bool(np.ptp(self.strip, axis=0).mean() < STILL_LEVELS)
+        self.coarse = [_shrunk(anchors[[0, *DRIFT_ANCHORS]], size).astype(np.float16) for size in DRIFT_SIZES]
+
+
+def pixels(tail: Sight, head: Sight) -> np.ndarray:
+    return tail.pixels.towards(head.pixels)
+
+
+def edges(tail: Sight, head: Sight) -> np.ndarray:
+    return tail.edges.towards(head.edges)
+
+
+def colours(tail: Sight, head: Sight) -> np.ndarray:
+    return tail.colours.towards(head.colours)
+
+
+def repeats(tail: Sight, head: Sight) -> np.ndarray:
+    """All frames of the two ends against each other: is a moment shown twice, and where do they come closest?"""
+    distances = _all_distances(tail, head)
+    seam = distances[0, 0]
+    in_head, in_tail = distances[0].argmin(), distances[:, 0].argmin()
+    head_lag, tail_lag = head.lag_seconds[in_head], tail.lag_seconds[in_tail]
+    row, column = np.unravel_index(distances.argmin(), distances.shape)
+    overlaps, misfits = _misfits(tail, head, distances)
+    best = misfits.min()
+    relative = [
+        distances[0, in_head],
+        distances[in_tail, 0],
+        distances.min(),
+        distances.mean(),
+        best,
+        np.median(misfits),
+    ]
+    return np.array(
+        [
+            seam,
+            *np.subtract(relative, seam),
+            distances[0, in_head] - np.median(distances[0]),
+            distances[in_tail, 0] - np.median(distances[:, 0]),
+            head_lag,
+            tail_lag,
+            np.log(abs(head_lag - tail_lag) + 0.05),
+            tail.lag_seconds[row],
+            head.lag_seconds[column],
+            overlaps[misfits.argmin()],
+            best,
+            best - (tail.step + head.step) / 2,
+            best - distances.min(),
+        ]
+    )
+
+
+def drift(tail: Sight, head: Sight) -> np.ndarray:
+    """Does the picture change across the seam the way that it was changing before, and goes on changing after?"""
+    cosines = []
+    for before, after in zip(tail.coarse, head.coarse, strict=True):
+        before, after = before.astype(np.float32), after.astype(np.float32)
+        seam, into, onward = _unit(after[0] - before[0]), _unit(before[0] - before[1:]), _unit(after[1:] - after[0])
+        cosines += [into @ seam, onward @ seam, (into * onward).sum(1)]
+    return np.concatenate(cosines)
+
+
+def overlap_seconds(tail: Sight, head: Sight) -> float:
+    """How much of the head repeats the tail; 0 unless one overlap fits clearly best."""
+    overlaps, misfits = _misfits(tail, head, _all_distances(tail, head))
+    best = misfits.argmin()
+    above_step = misfits[best] - (tail.step + head.step) / 2
+    # Frames that merely follow one another are about one step apart, so a single repeated frame must be much closer.
+    clear = (
+        above_step < -1 if best == 0 else above_step < 1 and misfits[best] < min(misfits[0], np.median(misfits)) - 0.2
+    )
+    return round(float(overlaps[best]), 3) if clear else 0.0
+
+
+def _all_distances(tail: Sight, head: Sight) -> np.ndarray:
+    centre = tail.strip[0].astype(np.float32)  # keeps small differences from drowning in rounding
+    a, b = tail.strip - centre, head.strip - centre
+    return _log_rms(((a * a).sum(1)[:, None] + (b * b).sum(1) - 2 * a @ b.T).clip(0) / a.shape[1])
+
+
+def _misfits(tail: Sight, head: Sight, distances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each possible overlap in seconds, and the mean distance between the frames that would then be the same."""
+    step = max(tail.frame_seconds, head.frame_seconds, 1e-3)
+    sums = tail.lag_seconds[:, None] + head.lag_seconds
+    seen = sums <= min(tail.lag_seconds[-1], head.lag_seconds[-1]) + step / 2
+    bins = (sums[seen] / step).round().astype(int)
+    counts = np.bincount(bins)
+    lags, misfits = (np.bincount(bins, values[seen])[counts > 0] / counts[counts > 0] for values in (sums, distances))
+    return lags + step, misfits
+
+
+def _log_rms(mean_squares: np.ndarray) -> np.ndarray:
+    return np.log(np.sqrt(mean_squares) + 0.25)
+
+
+def _unit(rows: np.ndarray, damping: float = 1.0) -> np.ndarray:
+    return rows / (np.linalg.norm(rows, axis=-1, keepdims=True) + damping)
+
+
+def _shrunk(pictures: np.ndarray, size: int) -> np.ndarray:
+    """Each picture at a smaller size, as one row."""
+    small = pictures.astype(np.float32)
+    while small.shape[1] > size:
+        small = small[:, ::2] + small[:, 1::2]
+        small = (small[:, :, ::2] + small[:, :, 1::2]) / 4
+    return small.reshape(len(pictures), -1)
+
+
+def _gradients(pictures: np.ndarray) -> np.ndarray:
+    grey = pictures.mean(-1, dtype=np.float32)
+    return _unit(np.hstack([np.diff(grey, axis=axis).reshape(len(grey), -1) for axis in (1, 2)]), damping=SIZE)
+
+
+def _histograms(pictures: np.ndarray) -> np.ndarray:
+    """Square roots of joint colour histograms. A pixel is shared between neighbouring bins, so noise moves little."""
+    levels = pictures.reshape(len(pictures), -1, 3).transpose(2, 0, 1) * np.float32((COLOUR_LEVELS - 1) / 255)
+    red, green, blue = (1 - np.abs(levels[..., None] - np.arange(COLOUR_LEVELS, dtype=np.float32))).clip(0)
+    red_green = (red[..., None] * green[..., None, :]).reshape(len(pictures), SIZE**2, -1)
+    return np.sqrt(blue.transpose(0, 2, 1) @ red_green).reshape(len(pictures), -1) / SIZE

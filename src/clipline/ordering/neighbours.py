@@ -1,0 +1,45 @@
+"""Which of many seams are worth measuring, so that the cues run on about n·k pairs and not n²."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from clipline.ordering.cues import Side
+
+NEAREST = 4  # for each description, each way
+BLOCK_ROWS = 256
+
+# Short descriptions of an end that change little across a true seam. None where an end has no sound.
+DESCRIPTIONS: list[Callable[[Side], np.ndarray | None]] = [
+    lambda side: side.sight.strip[0],
+    lambda side: side.sight.strip.mean(0),  # finds overlaps, where the edges differ
+    lambda side: side.hearing.timbres[1] if side.hearing else None,
+    lambda side: side.hearing.tones[1] if side.hearing else None,
+]
+
+
+def candidate_pairs(tails: Sequence[Side], heads: Sequence[Side]) -> list[tuple[int, int]]:
+    pairs: set[tuple[int, int]] = set()
+    for describe in DESCRIPTIONS:
+        before, after = (
+            {clip: row for clip, side in enumerate(sides) if (row := describe(side)) is not None}
+            for sides in (tails, heads)
+        )
+        if before and after:
+            pairs |= _nearest(before, after) | {(a, b) for b, a in _nearest(after, before)}
+    return sorted((a, b) for a, b in pairs if a != b)
+
+
+def _nearest(queries: dict[int, np.ndarray], targets: dict[int, np.ndarray]) -> set[tuple[int, int]]:
+    asked, among = (np.array(list(rows.values()), np.float32) for rows in (queries, targets))
+    centre = among.mean(0)
+    asked, among = asked - centre, among - centre
+    count = min(NEAREST + 1, len(among))  # one of them may be the clip's own other end
+    lengths, clips = (among**2).sum(1), np.array(list(targets))
+    found = [
+        np.argpartition(lengths - 2 * asked[start : start + BLOCK_ROWS] @ among.T, count - 1)[:, :count].copy()
+        for start in range(0, len(asked), BLOCK_ROWS)
+    ]
+    return {
+        (clip, int(other)) for clip, row in zip(queries, np.concatenate(found), strict=True) for other in clips[row]
+    }

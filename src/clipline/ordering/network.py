@@ -1,0 +1,35 @@
+"""A model's torch modules. Ordering needs them only once, to export them."""
+
+from safetensors.torch import load_file
+from torch import Tensor, nn
+
+from clipline.features.networks.weights import fill
+from clipline.nn import ClipEncoder, SeamScorer, order_violation
+from clipline.ordering import cues
+from clipline.ordering.model import WEIGHTS_FILE, Architecture, Model
+
+
+class OrderNetwork(nn.Module):
+    def __init__(self, architecture: Architecture, seed: int = 0) -> None:
+        super().__init__()
+        self.encoder = ClipEncoder(
+            [stream.channels for stream in architecture.streams.values()],
+            architecture.segments,
+            encoding=architecture.encoding,
+            shrink=architecture.shrink,
+            seed=seed,
+        )
+        self.seam = SeamScorer(*cues.sizes(architecture.cues)) if architecture.cues else None
+
+    @classmethod
+    def of(cls, model: Model) -> "OrderNetwork":
+        network, path = cls(model.settings.architecture), model.folder / WEIGHTS_FILE
+        fill(network, load_file(path), path)
+        return network.eval()
+
+
+class Violations(nn.Module):
+    """Each of some embeddings before each of others: (a, dim) and (b, dim) to (a, b)."""
+
+    def forward(self, before: Tensor, after: Tensor) -> Tensor:
+        return order_violation(before[:, None], after[None])

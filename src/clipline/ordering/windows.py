@@ -1,0 +1,24 @@
+"""Which of a clip's segments the encoder sees (the paper's section 3.4)."""
+
+from typing import Literal
+
+import numpy as np
+
+from clipline.files import array_digest
+
+Sampling = Literal["first", "last", "random"]
+
+
+def window(
+    features: np.ndarray, segments: int, sampling: Sampling, rng: np.random.Generator | None = None
+) -> np.ndarray:
+    """Consecutive segments, (segments, channels) to (channels, t). A clip that is too short repeats its last one.
+
+    Without `rng`, a random window is drawn from the features themselves, so that a clip always gets the same.
+    """
+    latest = max(0, len(features) - segments)
+    if sampling == "random":
+        start = int((rng or np.random.default_rng(int(array_digest(features), 16))).integers(latest + 1))
+    else:
+        start = latest if sampling == "last" else 0
+    return features[np.minimum(start + np.arange(segments), len(features) - 1)].T

@@ -1,0 +1,78 @@
+"""Scoring a model on a scene list."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
+
+import msgspec
+
+from clipline.datasets.reading import read_scenes
+from clipline.datasets.scene_list import SceneList
+from clipline.errors import CliplineError, Failure
+from clipline.features.runtime import Precision
+from clipline.media.discover import Paths
+from clipline.ordering.model import Model, Settings, load_model
+from clipline.ordering.network import OrderNetwork
+from clipline.training.examples import Example, holds_features, prepare
+from clipline.training.metrics import Mark, Scores
+from clipline.training.scoring import Terms, run_terms
+
+Key = TypeVar("Key", int, str)
+
+
+@dataclass(frozen=True)
+class Evaluation(Scores):
+    by_size: dict[int, Scores]
+    by_kind: dict[str, Scores]
+    by_term: dict[str, Scores]  # each term alone, for a model that has both
+    backbones: dict[str, str]
+    left_out: dict[str, int] = field(default_factory=dict)
+    failed: list[Failure] = field(default_factory=list)
+
+
+def evaluate(
+    scenes: Paths | SceneList,
+    *,
+    model: Model | str | os.PathLike[str] = "default",
+    split: str = "test",
+    precision: Precision = "int8",
+) -> Evaluation:
+    """Shuffle and order each scene of a split, or of "all". Orders that tie count at their expectation."""
+    listing, model = read_scenes(scenes), load_model(model)
+    chosen, has_seam = listing.split(split), bool(model.settings.architecture.cues)
+    if (from_files := holds_features(chosen)) and has_seam:
+        raise CliplineError(f"{model.folder}: its seam term needs videos, but {listing.name} lists feature files")
+    prepared = prepare(chosen, None if from_files else model.extractor(precision), seam=has_seam)
+    model.check_streams(prepared.streams)
+    unreadable = len(chosen) - len(prepared.examples)
+    left_out = listing.left_out | ({"unreadable clips": unreadable} if unreadable else {})
+    return replace(score_model(model, prepared.examples), left_out=left_out, failed=prepared.failed)
+
+
+def score_model(model: Model, examples: Sequence[Example]) -> Evaluation:
+    return summarise(model.settings, examples, run_terms(OrderNetwork.of(model), model.settings.architecture, examples))
+
+
+def summarise(settings: Settings, examples: Sequence[Example], terms: Sequence[Terms]) -> Evaluation:
+    marks = [scene.mark(settings) for scene in terms]
+    alone = {
+        "seam": msgspec.structs.replace(settings, seam_weight=1, precedence_weight=0),
+        "precedence": msgspec.structs.replace(settings, seam_weight=0, precedence_weight=1),
+    }
+    both = alone if settings.architecture.cues else {}
+    return Evaluation(
+        **vars(Scores.of(marks)),
+        by_size=_grouped(marks, map(len, examples)),
+        by_kind=_grouped(marks, (example.scene.kind for example in examples)),
+        by_term={name: Scores.of([scene.mark(only) for scene in terms]) for name, only in both.items()},
+        backbones={modality: stream.backbone for modality, stream in settings.architecture.streams.items()},
+    )
+
+
+def _grouped(marks: Sequence[Mark], keys: Iterable[Key]) -> dict[Key, Scores]:
+    groups = defaultdict(list)
+    for mark, key in zip(marks, keys, strict=True):
+        groups[key].append(mark)
+    return {key: Scores.of(groups[key]) for key in sorted(groups)}

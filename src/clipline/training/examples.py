@@ -1,0 +1,131 @@
+"""Scenes with their features and cues worked out, ready for training or scoring."""
+
+import random
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import permutations
+
+import numpy as np
+
+from clipline.datasets.scene_list import Scene, describe_missing, missing_files
+from clipline.errors import ClipError, CliplineError, Failure
+from clipline.features import result
+from clipline.features.extractor import Extractor
+from clipline.features.result import Features
+from clipline.media.clip import Clip
+from clipline.media.segments import Reader
+from clipline.ordering import cues
+from clipline.ordering.model import Stream, streams_of
+from clipline.ordering.terms import Sides
+from clipline.work import each_readable, track
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    scene: Scene
+    features: list[Features] = field(repr=False)  # of each clip, in true order
+    cues: np.ndarray | None = field(repr=False)  # [before, after]: all cues of that seam
+    dubbed_cues: np.ndarray | None = field(default=None, repr=False)  # the same sound under unrelated pictures
+
+    def __len__(self) -> int:
+        return len(self.features)
+
+    def reordered(self, clips: np.ndarray) -> "Example":
+        seams, dubbed = (
+            None if table is None else table[np.ix_(clips, clips)] for table in (self.cues, self.dubbed_cues)
+        )
+        return replace(self, features=[self.features[clip] for clip in clips], cues=seams, dubbed_cues=dubbed)
+
+
+@dataclass(frozen=True)
+class Prepared:
+    examples: list[Example]
+    streams: dict[str, Stream]
+    failed: list[Failure]
+
+    def split(self, name: str) -> list[Example]:
+        return [example for example in self.examples if example.scene.split == name]
+
+
+def holds_features(scenes: Sequence[Scene]) -> bool:
+    """Whether the scenes point at feature files and not at videos. Missing files are refused here, before any work."""
+    if missing := missing_files(scenes):
+        raise CliplineError(
+            f"{describe_missing(missing)}; put them back, give LSMDC's folder as --videos, or use --skip-missing"
+        )
+    kinds = {clip.path.suffix == result.SUFFIX for scene in scenes for clip in scene.clips}
+    if len(kinds) > 1:
+        raise CliplineError("the scenes mix feature files and videos; list only one of the two")
+    return kinds == {True}
+
+
+def prepare(scenes: Sequence[Scene], extractor: Extractor | None, *, seam: bool) -> Prepared:
+    """Without an extractor, clips are feature files. A scene with a clip that cannot be read is left out."""
+    by_source: dict[str, list[Scene]] = defaultdict(list)
+    for scene in scenes:
+        by_source[scene.source].append(scene)
+
+    def read(clip: Clip) -> tuple[Features, Sides | None]:
+        if extractor is None:
+            return Features.load(clip.path), None
+        reader = Reader(clip)
+        return extractor.read(reader), Sides.read(reader, extractor.store) if seam else None
+
+    examples, failed = [], list[Failure]()
+    # A source at a time, since the ends of a clip are large and only their cues are kept.
+    for source, some in track(by_source.items(), "Preparing videos", len(by_source)):
+        clips = list(dict.fromkeys(clip for scene in some for clip in scene.clips))
+        found = dict(each_readable(read, clips, source, failed))
+        whole = [scene for scene in some if all(clip in found for clip in scene.clips)]
+        seams = _Seams({clip: sides for clip, (_, sides) in found.items() if sides}, whole)
+        for scene in whole:
+            tables = seams.tables(scene) if seam else (None, None)
+            examples.append(Example(scene, [found[clip][0] for clip in scene.clips], *tables))
+    if not examples:
+        raise CliplineError(f"none of the scenes can be read; {failed[0]}")
+    return Prepared(examples, streams_of(extractor) if extractor else _streams_in_files(examples), failed)
+
+
+class _Seams:
+    """The cues between one source's clips."""
+
+    def __init__(self, sides: Mapping[Clip, Sides], scenes: Sequence[Scene]) -> None:
+        self.sides = sides
+        self.measured: dict[tuple[Clip, Clip], np.ndarray] = {}
+        self.edited = any(scene.kind == "shots" for scene in scenes)
+        self.luck = random.Random(0)
+
+    def tables(self, scene: Scene) -> tuple[np.ndarray, np.ndarray | None]:
+        count = len(scene.clips)
+        table = np.zeros((count, count, sum(cues.sizes(cues.CUES))), np.float32)
+        for a, b in permutations(range(count), 2):
+            pair = scene.clips[a], scene.clips[b]
+            if pair not in self.measured:
+                self.measured[pair] = cues.measure(self.sides[pair[0]].tail, self.sides[pair[1]].head, cues.CUES)
+            table[a, b] = self.measured[pair]
+        # Hard cuts under running sound are common in films but few in any list, so touching slices stand in for more.
+        if not (self.edited and scene.kind == "touching" and scene.split == "train") or np.isnan(table).any():
+            return table, None
+        dubbed, donors = table.copy(), self.luck.choices(list(self.sides.values()), k=count)
+        for a, b in permutations(range(count), 2):
+            seen = cues.measure(donors[a].tail, donors[b].head, list(cues.PICTURE_CUES))
+            dubbed[a, b, : len(seen)] = seen
+        return table, dubbed
+
+
+def _streams_in_files(examples: Sequence[Example]) -> dict[str, Stream]:
+    def streams(features: Features) -> dict[str, Stream]:
+        return {modality: Stream(features.backbones[modality], array.shape[1]) for modality, array in features.items()}
+
+    def told(features: Features) -> str:
+        return ", ".join(f"{modality}: {s.channels} from {s.backbone}" for modality, s in streams(features).items())
+
+    first = examples[0].features[0]
+    for example in examples:
+        for clip, features in zip(example.scene.clips, example.features, strict=True):
+            if streams(features) != streams(first):
+                raise ClipError(
+                    clip.path, f"it holds {told(features)}, but others hold {told(first)}; extract all alike"
+                )
+    return streams(first)

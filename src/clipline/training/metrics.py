@@ -1,0 +1,59 @@
+"""How right predicted orders are."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from clipline.datasets.info import chance
+from clipline.ordering.solver import solve
+from clipline.training.orders import MAX_ENUMERATED, all_orders, precedence_totals, seam_totals
+
+Z_95 = 1.96
+
+
+@dataclass(frozen=True)
+class Mark:
+    """One scene's result. Where several orders score best, it is the mean over them."""
+
+    clips: int
+    exact: float
+    pairwise: float
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Percentages, but for Kendall's tau, which runs from -1 to 1."""
+
+    scenes: int
+    accuracy: float  # scenes wholly right
+    interval: tuple[float, float]  # Wilson's, at 95%
+    chance: float
+    pairwise_accuracy: float  # pairs of clips the right way round, as a mean over scenes
+    kendall_tau: float
+
+    @classmethod
+    def of(cls, marks: Sequence[Mark]) -> "Scores":
+        count = len(marks)
+        exact, pairwise = np.mean([(mark.exact, mark.pairwise) for mark in marks], axis=0).tolist()
+        pull = Z_95**2 / count
+        middle, half = exact + pull / 2, math.sqrt(max(0, pull * exact * (1 - exact)) + pull**2 / 4)
+        low, high = (round(100 * abs(middle + side * half) / (1 + pull), 2) for side in (-1, 1))
+        odds = round(chance(mark.clips for mark in marks), 2)
+        return cls(
+            count, round(100 * exact, 2), (low, high), odds, round(100 * pairwise, 2), round(2 * pairwise - 1, 4)
+        )
+
+
+def mark(seams: np.ndarray, precedences: np.ndarray, places: np.ndarray) -> Mark:
+    """`places` gives each row's true place in the scene."""
+    count = len(places)
+    if count <= MAX_ENUMERATED:
+        totals = seam_totals(seams) + precedence_totals(precedences)
+        best = all_orders(count)[totals >= totals.max() - 1e-12 * np.abs(totals).max()]
+    else:  # the rows are shuffled, so a tie falls at random
+        best = solve(seams, precedences).order[None]
+    earlier, later = np.triu_indices(count, 1)
+    right = places[best][:, earlier] < places[best][:, later]
+    return Mark(count, float(right.all(1).mean()), float(right.mean()))

@@ -1,0 +1,85 @@
+"""Running a network over whole scenes, and fitting the weights of its two terms."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from scipy.optimize import minimize
+from scipy.special import logsumexp
+
+from clipline.ordering import cues
+from clipline.ordering.model import Architecture, Settings
+from clipline.ordering.network import OrderNetwork, Violations
+from clipline.ordering.windows import window
+from clipline.training.examples import Example
+from clipline.training.metrics import Mark, mark
+from clipline.training.orders import MAX_ENUMERATED, precedence_totals, seam_totals
+
+BATCH_SCENES = 64
+# How many scenes' worth of trust the starting weights get, so that a small validation set cannot swing them.
+PRIOR_SCENES = 10
+MIN_WEIGHT = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class Terms:
+    """A scene's unweighted pair scores, with its clips shuffled."""
+
+    seams: np.ndarray
+    violations: np.ndarray
+    places: np.ndarray
+
+    def mark(self, settings: Settings) -> Mark:
+        return mark(settings.seam_weight * self.seams, settings.precedence(self.violations), self.places)
+
+
+def encoder_input(windows: Sequence[np.ndarray], device: torch.device) -> torch.Tensor:
+    return torch.from_numpy(np.stack(windows)).to(device)
+
+
+@torch.no_grad()
+def run_terms(network: OrderNetwork, architecture: Architecture, examples: Sequence[Example]) -> list[Terms]:
+    """Lists hold scenes in true order. Each is shuffled first, so that position can tell the network nothing."""
+    network.eval()
+    device, rng = next(network.parameters()).device, np.random.default_rng(0)
+    columns, terms = cues.columns(architecture.cues), []
+    for start in range(0, len(examples), BATCH_SCENES):
+        shuffles = [(example, rng.permutation(len(example))) for example in examples[start : start + BATCH_SCENES]]
+        batch = [example.reordered(places) for example, places in shuffles]
+        joined = (features.joined(architecture.streams) for example in batch for features in example.features)
+        windows = [window(features, architecture.segments, architecture.sampling) for features in joined]
+        embeddings = network.encoder(encoder_input(windows, device)).split([len(example) for example in batch])
+        for example, (_, places), values in zip(batch, shuffles, embeddings, strict=True):
+            violations = Violations()(values, values).double().cpu().numpy()
+            seams = np.zeros_like(violations)
+            if network.seam is not None and example.cues is not None:
+                rows = torch.from_numpy(example.cues[..., columns]).to(device).flatten(0, 1)
+                seams = network.seam(rows).double().cpu().numpy().reshape(seams.shape)
+            terms.append(Terms(seams, violations, places))
+    return terms
+
+
+def fit_weights(architecture: Architecture, terms: Sequence[Terms]) -> Settings:
+    """The weights under which the true orders are likeliest, which also makes confidences mean what they say."""
+    unit = Settings(architecture=architecture, seam_weight=1, precedence_weight=1)
+    by_size = defaultdict(list)
+    for scene in terms:
+        true = np.argsort(scene.places)[:MAX_ENUMERATED]
+        seams, violations = scene.seams[np.ix_(true, true)], scene.violations[np.ix_(true, true)]
+        by_size[len(true)].append([seam_totals(seams), precedence_totals(unit.precedence(violations))])
+    # (scenes, orders, 2): each order's two totals, less the true order's.
+    leads = [(totals := np.array(some).transpose(0, 2, 1)) - totals[:, :1] for some in by_size.values()]
+    # Training may shrink violations without limit, so their weight is fitted in units of their spread.
+    spread = np.sqrt(np.mean(np.concatenate([(lead[..., 1] ** 2).mean(1) for lead in leads]))) if leads else 1
+    units = np.array([1, 1 / max(spread, 1e-20)])
+    start = np.array([1.0, 0.0] if architecture.cues else [0.0, 1.0])
+
+    def loss(weights: np.ndarray) -> float:
+        surprise = sum(logsumexp(lead @ (weights * units), axis=1).sum() for lead in leads)
+        return float(surprise + PRIOR_SCENES / 2 * ((weights - start) ** 2).sum()) / (1 + len(terms))
+
+    bounds = [(MIN_WEIGHT, None), (0, None)] if architecture.cues else [(0, 0), (MIN_WEIGHT, None)]
+    seam, precedence = (float(f"{weight:.4g}") for weight in minimize(loss, start, bounds=bounds).x * units)
+    return Settings(architecture=architecture, seam_weight=seam, precedence_weight=precedence)

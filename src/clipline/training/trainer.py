@@ -1,0 +1,114 @@
+"""The one trainer. Each step depends only on the seed and its own number, so a run can stop and go on anywhere."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from clipline.datasets.reading import PAPER_MAX_CLIPS
+from clipline.errors import SettingError, check_choice
+from clipline.nn import ordering_loss
+from clipline.ordering import cues
+from clipline.ordering.model import Architecture, Model
+from clipline.ordering.network import OrderNetwork
+from clipline.ordering.windows import window
+from clipline.training.examples import Example
+from clipline.training.orders import seam_totals
+from clipline.training.recipe import Recipe
+from clipline.training.scoring import encoder_input
+
+MOMENTUM = 0.9
+WARM_UP = 0.15  # of the steps
+# Sound is taken away from some scenes and from some single clips, since users' clips may lack it.
+MUTED_SCENES, MUTED_CLIPS = 0.2, 0.03
+
+
+def choose_device(name: str) -> torch.device:
+    check_choice("device", name, ("auto", "cpu", "cuda"))
+    if name == "cuda" and not torch.cuda.is_available():
+        raise SettingError("there is no CUDA device here; use --device cpu")
+    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
+
+
+class Trainer:
+    def __init__(
+        self,
+        architecture: Architecture,
+        recipe: Recipe,
+        examples: Sequence[Example],
+        device: torch.device,
+        init: Model | None = None,
+    ) -> None:
+        self.architecture, self.recipe, self.device = architecture, recipe, device
+        self.examples = [part for example in examples for part in _short_parts(example)]
+        columns = cues.columns(architecture.cues)
+        tables = (table for example in self.examples for table in (example.cues, example.dubbed_cues))
+        self.seams = [table[..., columns] for table in tables if table is not None and len(columns)]
+        with torch.random.fork_rng([]):
+            torch.default_generator.manual_seed(recipe.seed)
+            self.network = OrderNetwork.of(init) if init else OrderNetwork(architecture, recipe.seed)
+        if self.network.seam is not None and init is None:
+            rows = np.concatenate([table[~np.eye(len(table), dtype=bool)] for table in self.seams])
+            self.network.seam.standardise_on(torch.from_numpy(rows))
+        parameters = self.network.to(device).parameters()
+        self.optimiser: torch.optim.Optimizer
+        if recipe.optimiser == "sgd":
+            self.optimiser = torch.optim.SGD(
+                parameters, momentum=MOMENTUM, weight_decay=recipe.weight_decay, fused=True
+            )
+        else:
+            self.optimiser = torch.optim.AdamW(parameters, weight_decay=recipe.weight_decay, fused=True)
+
+    def step(self, number: int) -> dict[str, float]:
+        """Take the step with this number, counted from 0. Returns each term's loss."""
+        rng = np.random.default_rng([self.recipe.seed, number])
+        self.network.train()
+        losses = {"precedence": self._precedence_loss(rng)}
+        if self.seams:
+            with torch.random.fork_rng([self.device] if self.device.type == "cuda" else []):
+                torch.manual_seed(int(rng.integers(2**32)))  # for dropout
+                losses["seam"] = self._seam_loss(rng)
+        self.optimiser.zero_grad()
+        torch.stack(list(losses.values())).sum().backward()
+        self.optimiser.param_groups[0]["lr"] = self._rate((number + 0.5) / self.recipe.steps)
+        self.optimiser.step()
+        return {name: loss.item() for name, loss in losses.items()}
+
+    def _rate(self, progress: float) -> float:
+        if self.recipe.optimiser == "sgd":
+            return self.recipe.learning_rate
+        falling = (1 + math.cos(math.pi * (progress - WARM_UP) / (1 - WARM_UP))) / 2
+        return self.recipe.learning_rate * (progress / WARM_UP if progress < WARM_UP else falling)
+
+    def _precedence_loss(self, rng: np.random.Generator) -> Tensor:
+        """The paper's loss, on one ordered pair from each scene of the batch."""
+        shape, windows = self.architecture, []
+        for index in rng.integers(len(self.examples), size=self.recipe.batch):
+            clips = self.examples[index].features
+            for clip in sorted(rng.permutation(len(clips))[:2]):
+                windows.append(window(clips[clip].joined(shape.streams), shape.segments, shape.sampling, rng))
+        embeddings = self.network.encoder(encoder_input(windows, self.device))
+        return ordering_loss(embeddings[::2], embeddings[1::2], negatives=self.recipe.negatives)
+
+    def _seam_loss(self, rng: np.random.Generator) -> Tensor:
+        """How unlikely each scene's true order is among all of its orders."""
+        assert self.network.seam is not None
+        batch = [self.seams[index] for index in rng.integers(len(self.seams), size=self.recipe.batch)]
+        first_sound_cue, surprises = cues.sizes(self.architecture.cues)[0], []
+        for size in sorted(set(map(len, batch))):
+            tables = np.stack([table for table in batch if len(table) == size])
+            muted = (rng.random((len(tables), 1)) < MUTED_SCENES) | (rng.random((len(tables), size)) < MUTED_CLIPS)
+            tables[muted[:, :, None] | muted[:, None, :], first_sound_cue:] = np.nan
+            scores = self.network.seam(torch.from_numpy(tables).to(self.device).flatten(0, 2))
+            surprises.append(-seam_totals(scores.view(-1, size, size)).log_softmax(1)[:, 0])
+        return torch.cat(surprises).mean()
+
+
+def _short_parts(example: Example) -> list[Example]:
+    """A long scene has too many orders to score them all, so it is learned from in runs that share their end clips."""
+    starts = range(0, len(example) - 1, PAPER_MAX_CLIPS - 1)
+    if len(starts) == 1:
+        return [example]
+    return [example.reordered(np.arange(start, min(start + PAPER_MAX_CLIPS, len(example)))) for start in starts]

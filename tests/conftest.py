@@ -1,0 +1,62 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from footage import film, write_video
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=25)
+settings.load_profile("seeded")
+
+EXAMPLES = Path(__file__).parent.parent / "examples" / "clips"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def cache(tmp_path_factory):
+    """One cache for the whole run, so that each network is prepared once and the user's own is left alone."""
+    folder = tmp_path_factory.mktemp("cache")
+    os.environ["CLIPLINE_CACHE"] = str(folder)
+    os.environ.pop("CLIPLINE_CACHE_GB", None)
+    return folder
+
+
+@pytest.fixture
+def empty_store(cache, tmp_path, monkeypatch):
+    """No stored features, but the prepared networks."""
+    folder = tmp_path / "cache"
+    folder.mkdir()
+    (cache / "networks").mkdir(exist_ok=True)
+    (folder / "networks").symlink_to(cache / "networks")
+    monkeypatch.setenv("CLIPLINE_CACHE", str(folder))
+    return folder / "features"
+
+
+@pytest.fixture
+def run():
+    def clipline(*arguments, status=0, **options):
+        command = [sys.executable, "-m", "clipline", *map(str, arguments)]
+        result = subprocess.run(command, capture_output=True, text=True, **options)
+        assert result.returncode == status, result.stderr
+        assert "Traceback" not in result.stderr
+        return result
+
+    return clipline
+
+
+@pytest.fixture(scope="session")
+def examples():
+    """The example clips in their true order."""
+    return [EXAMPLES / f"{name}.mp4" for name in ("qx7", "d04", "zk2", "b91", "m5e")]
+
+
+@pytest.fixture(scope="session")
+def pieces(tmp_path_factory):
+    """Four touching 2 s clips with sound, in order, under names that sort otherwise."""
+    folder, (frames, sound) = tmp_path_factory.mktemp("pieces"), film(1, 8)
+    return [
+        write_video(folder / f"{name}.mp4", frames[48 * i : 48 * (i + 1)], sound=sound[96000 * i : 96000 * (i + 1)])
+        for i, name in enumerate("cadb")
+    ]

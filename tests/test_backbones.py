@@ -1,0 +1,219 @@
+import json
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import timm
+import torch
+import transformers
+
+import clipline
+import published
+from clipline.features import Backbone, Extractor, Frames, list_backbones, register_backbone
+from footage import film, flat, melody, write_video
+
+BUILT_IN = {backbone.name: backbone for backbone in list_backbones() if backbone.revision}
+GLOVE = {"the": np.full(300, 1.0), "door": np.arange(300.0), "n't": np.full(300, 5.0)}
+IMAGENET = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
+
+
+@pytest.fixture(scope="module")
+def files(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("weights")
+    paths = {name: folder / backbone.weights_file for name, backbone in BUILT_IN.items() if backbone.weights_file}
+    published.write_checkpoint(paths["places365"], published.resnet50(2, 365), "module.")
+    published.write_checkpoint(paths["r3d50-kinetics400"], published.resnet50(3, 400), "module.")
+    published.write_checkpoint(paths["r3d50-kinetics700"], published.resnet50(3, 700), "")
+    published.write_torch7(paths["soundnet"], published.soundnet_layers())
+    published.write_glove(paths["glove"], GLOVE)
+    yield paths
+    shutil.rmtree(folder)
+
+
+@pytest.fixture(scope="module")
+def clip(tmp_path_factory):
+    """Two segments with every track."""
+    path, (frames, sound) = tmp_path_factory.mktemp("clip") / "a.mp4", film(2, 1.25)
+    words = "1\n00:00:00,000 --> 00:00:00,600\nThe door!\n\n2\n00:00:00,700 --> 00:00:01,200\nDon't go, Xyzzy\n"
+    path.with_suffix(".srt").write_text(words)
+    return write_video(path, frames, sound=sound)
+
+
+def extract_with(name, clip, files, **options):
+    modality = BUILT_IN[name].modality
+    weights = {name: files[name]} if name in files else {}
+    return clipline.extract(clip, modalities=modality, backbones={modality: name}, weights=weights, **options)
+
+
+def cosines(a, b):
+    return (a * b).sum(-1) / np.linalg.norm(a, axis=-1) / np.linalg.norm(b, axis=-1)
+
+
+def normalised(pixels, scale, mean, std):
+    return ((torch.from_numpy(pixels) / scale - torch.tensor(mean)) / torch.tensor(std)).movedim(-1, 1)
+
+
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_contract(name, clip, files):
+    backbone, features = BUILT_IN[name], extract_with(name, clip, files)
+    values = features[backbone.modality]
+    assert (values.shape, values.dtype) == ((2, backbone.channels), np.float32)
+    assert np.isfinite(values).all()
+    assert values.std(1).min() > 0
+    assert features.masks[backbone.modality].all()
+    assert features.backbones == {backbone.modality: name}
+    assert backbone.licence != "not stated"
+    if backbone.network:  # the exported network is the torch module
+        rows = backbone.reads.examples()
+        weights = {name: files[name]} if name in files else {}
+        extractor = Extractor(backbone.modality, backbones={backbone.modality: name}, weights=weights, precision="fp32")
+        expected = backbone.network(*weights.values()).eval()(torch.from_numpy(rows)).mean(0).detach().numpy()
+        assert cosines(extractor.loaded[backbone.modality](rows), expected) > 0.99999
+
+
+@pytest.mark.parametrize(("modalities", "channels"), [("PI", 4096), ("API", 4352), ("APIS", 4652), ("APIR", 6400)])
+def test_the_papers_backbones_give_the_papers_channels(clip, files, modalities, channels):
+    names = {"A": "soundnet", "P": "places365", "R": "r3d50-kinetics400", "S": "glove"}
+    backbones = {modality: name for modality, name in names.items() if modality in modalities}
+    weights = {name: files[name] for name in backbones.values()}
+    assert clipline.extract(clip, modalities=modalities, backbones=backbones, weights=weights).joined().shape == (
+        2,
+        channels,
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "axes", "classes", "preprocessing"),
+    [
+        ("places365", 2, 365, (255, *IMAGENET)),
+        ("r3d50-kinetics400", 3, 400, (1, [114.7748, 107.7354, 99.4750], [1, 1, 1])),
+        ("r3d50-kinetics700", 3, 700, (255, [0.4345, 0.4051, 0.3775], [0.2768, 0.2713, 0.2737])),
+    ],
+)
+@torch.no_grad()
+def test_published_resnets(files, name, axes, classes, preprocessing):
+    pixels = BUILT_IN[name].reads.examples()[:1]
+    expected = published.run_resnet50(published.resnet50(axes, classes), normalised(pixels, *preprocessing))
+    actual = BUILT_IN[name].network(files[name]).eval()(torch.from_numpy(pixels))
+    assert (actual - expected).norm() / expected.norm() < 1e-4
+
+
+@torch.no_grad()
+def test_published_soundnet(files):
+    sound = torch.from_numpy(melody(0, 1)[None, :14700])
+    expected = published.run_soundnet(published.soundnet_layers(), sound)
+    torch.testing.assert_close(
+        BUILT_IN["soundnet"].network(files["soundnet"]).eval()(sound), expected, atol=1e-3, rtol=1e-4
+    )
+
+
+def test_glove_is_the_mean_of_the_clips_known_words(clip, files):
+    np.testing.assert_allclose(
+        extract_with("glove", clip, files)["S"], [np.mean(list(GLOVE.values()), 0)] * 2, rtol=1e-6
+    )
+
+
+@torch.no_grad()
+def test_whisper_has_its_own_front_end():
+    network, sound = BUILT_IN["openai/whisper-tiny"].network().eval(), melody(0, 1)[:10667]
+    mel = transformers.WhisperFeatureExtractor()(sound, sampling_rate=16000, padding=False, return_tensors="pt")
+    expected = network.encoder(mel.input_features).last_hidden_state.mean(1)
+    assert cosines(network(torch.from_numpy(sound)[None]).numpy(), expected.numpy()) > 0.9999
+
+
+def test_sentences_of_like_meaning_are_close(tmp_path):
+    vectors = []
+    for index, text in enumerate(["The dog is barking.", "A puppy barks loudly at us", "Taxes are due in April"]):
+        (tmp_path / f"{index}.srt").write_text(f"1\n00:00:00,000 --> 00:00:01,000\n{text}\n")
+        vectors.append(clipline.extract(write_video(tmp_path / f"{index}.mp4", flat([0] * 8)), modalities="S")["S"][0])
+    assert cosines(vectors[0], vectors[1]) > 0.5 > cosines(vectors[0], vectors[2])
+
+
+def test_motion_tells_directions_and_stillness(tmp_path):
+    frames = film(3, 1)[0][:16]
+    left, right, still = (
+        clipline.extract(write_video(tmp_path / f"{index}.mp4", some), modalities="R")["R"]
+        .reshape(2, 5, 16)
+        .mean((0, 2))
+        for index, some in enumerate([frames, frames[::-1], flat([50] * 16)])
+    )
+    assert (left[:4].argmax(), right[:4].argmax(), still.max()) == (1, 0, 0)
+
+
+@torch.no_grad()
+def test_modality_i_is_timms_resnet_on_squashed_frames(examples):
+    import av
+
+    with av.open(examples[0]) as container:
+        frames = [frame.to_ndarray(width=224, height=224, format="rgb24") for frame in container.decode(video=0)]
+    seen = np.stack([frames[int((slot + 0.5) * 20 / 24)] for slot in range(16)])  # the examples have 20 frames a second
+    model = timm.create_model("resnet50.tv_in1k", pretrained=True, num_classes=0).eval()
+    expected = model(normalised(seen, 255, *IMAGENET)).mean(0).numpy()
+    for precision, least in ("fp32", 0.9999), ("int8", 0.99):
+        assert (
+            cosines(clipline.extract(examples[0], frames_per_segment=16, precision=precision)["I"][0], expected) > least
+        )
+
+
+def test_int8_that_is_inexact_here_gives_way_to_fp32_visibly(clip, tmp_path):
+    sound = BUILT_IN["timm/resnet50.tv_in1k"]
+    (tmp_path / "ranges.json").write_text(
+        json.dumps(dict.fromkeys(json.loads(sound.int8_ranges.read_text()), (0, 1e3)))
+    )
+    register_backbone(replace(sound, name="saturating", int8_ranges=tmp_path / "ranges.json", revision=None))
+    with pytest.warns(clipline.CliplineWarning, match="int8 is inexact on this CPU"):
+        features = clipline.extract(clip, backbones={"I": "saturating"})
+    assert features.precision == {"I": "fp32"}
+    np.testing.assert_allclose(features["I"], clipline.extract(clip, precision="fp32")["I"], atol=1e-4)
+
+
+def test_any_timm_model_by_name(clip):
+    assert clipline.extract(clip, backbones={"I": "timm/resnet18.a1_in1k"})["I"].shape == (2, 512)
+    with pytest.raises(clipline.SettingError, match="timm has no model called 'resnet7'"):
+        clipline.extract(clip, backbones={"I": "timm/resnet7"})
+
+
+def test_an_edited_backbone_is_not_served_its_old_features(tmp_path):
+    class Brightness(torch.nn.Module):
+        def __init__(self, gain):
+            super().__init__()
+            self.gain = gain
+
+        def forward(self, pixels):
+            return self.gain * pixels.float().mean((1, 2))
+
+    grey = write_video(tmp_path / "a.mp4", flat([100] * 8))
+    for gain in 1, 2:
+        register_backbone(
+            Backbone(name="mine", modality="P", channels=3, reads=Frames(8), network=lambda g=gain: Brightness(g))
+        )
+        assert clipline.extract(grey, modalities="P", backbones={"P": "mine"})["P"] == pytest.approx(
+            100 * gain, rel=0.03
+        )
+
+
+@pytest.mark.parametrize("name", [name for name, backbone in BUILT_IN.items() if backbone.weights_file])
+def test_missing_or_partial_weights_say_what_to_get(clip, files, tmp_path, name):
+    with files[name].open("rb") as whole:
+        (tmp_path / "part").write_bytes(whole.read(100_000))
+    for given in {}, {name: tmp_path / "gone"}, {name: tmp_path / "part"}:
+        with pytest.raises(clipline.CliplineError) as caught:
+            extract_with(name, clip, given)
+        assert f"get {BUILT_IN[name].weights_file} from http" in str(caught.value)
+
+
+def test_the_wrong_kinetics_file_is_refused(clip, files):
+    with pytest.raises(clipline.CliplineError, match=r"expected fc.weight of shape \(400, 2048\), got \(700, 2048\)"):
+        extract_with("r3d50-kinetics400", clip, {"r3d50-kinetics400": files["r3d50-kinetics700"]})
+
+
+def test_code_in_a_checkpoint_is_not_run(clip, tmp_path):
+    class Touch:
+        def __reduce__(self):
+            return open, (str(tmp_path / "ran"), "w")
+
+    torch.save({"state_dict": Touch()}, tmp_path / "code.pth")
+    with pytest.raises(clipline.CliplineError, match="plain tensors"):
+        extract_with("places365", clip, {"places365": tmp_path / "code.pth"})
+    assert not (tmp_path / "ran").exists()
