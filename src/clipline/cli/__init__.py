@@ -6,7 +6,7 @@ from clipline.cli import backbones, cache, dataset, evaluate, extract, order, ta
 from clipline.cli.terminal import reporting
 
 app = typer.Typer(
-    help="Put shuffled video clips back in order from their content.\n\nStart with: clipline order FOLDER",
+    description="Put shuffled video clips back in order from their content.\n\nStart with: clipline order FOLDER",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
@@ -24,7 +24,9 @@ def _show_version(asked: bool) -> None:
 
 
 @app.callback()
-def _options(_: bool = typer.Option(False, "--version", callback=_show_version, help="Show the version.")) -> None:
+def _options(
+    _: bool = typer.Option(False, "--version", callback=_show_version, description="Show the version."),
+) -> None:
     pass
 
 

@@ -5,7 +5,7 @@ import typer
 from clipline.cli import options
 from clipline.cli.terminal import print_json, printable
 
-app = typer.Typer(help="Look at or empty the store of features. CLIPLINE_CACHE moves it.", no_args_is_help=True)
+app = typer.Typer(description="Look at or empty the store of features. CLIPLINE_CACHE moves it.", no_args_is_help=True)
 
 
 @app.command()
@@ -35,7 +35,7 @@ def info(json: options.Json = False) -> None:
 
 @app.command()
 def clear(
-    networks: Annotated[bool, typer.Option("--networks", help="Also remove the prepared networks.")] = False,
+    networks: Annotated[bool, typer.Option("--networks", description="Also remove the prepared networks.")] = False,
 ) -> None:
     """Remove the stored features. They are computed again when needed."""
     from clipline.features.runtime import clear_networks

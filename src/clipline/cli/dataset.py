@@ -13,7 +13,7 @@ from clipline.errors import SettingError, warn
 if TYPE_CHECKING:
     from clipline.datasets.info import Counts, Info
 
-app = typer.Typer(help="Cut videos into ordered scenes, and look at scene lists.", no_args_is_help=True)
+app = typer.Typer(description="Cut videos into ordered scenes, and look at scene lists.", no_args_is_help=True)
 
 MAX_SEGMENTS_SHOWN = 7
 
@@ -21,13 +21,13 @@ MAX_SEGMENTS_SHOWN = 7
 @app.command()
 def build(
     videos: options.Clips,
-    out: Annotated[Path, Option(metavar="FILE", help="The scene list. Its contact sheet is written beside it.")],
-    cut: Annotated[bool, Option("--cut", help="Each folder holds one film's clips, named in order.")] = False,
-    extra: Annotated[int, Option(metavar="N", help="Also draw about N scenes from anywhere in each video.")] = 0,
-    validation: Annotated[float, Option(metavar="SHARE", help="Of the videos, for validation.")] = 0.15,
-    test: Annotated[float, Option(metavar="SHARE", help="Of the videos, for testing.")] = 0.15,
-    seed: Annotated[int, Option(metavar="N", help="Of the splits and the slices.")] = 0,
-    sheet: Annotated[bool, Option(help="Write the contact sheet.")] = True,
+    out: Annotated[Path, Option(metavar="FILE", description="The scene list. Its contact sheet is written beside it.")],
+    cut: Annotated[bool, Option("--cut", description="Each folder holds one film's clips, named in order.")] = False,
+    extra: Annotated[int, Option(metavar="N", description="Also draw about N scenes from anywhere in each video.")] = 0,
+    validation: Annotated[float, Option(metavar="SHARE", description="Of the videos, for validation.")] = 0.15,
+    test: Annotated[float, Option(metavar="SHARE", description="Of the videos, for testing.")] = 0.15,
+    seed: Annotated[int, Option(metavar="N", description="Of the splits and the slices.")] = 0,
+    sheet: Annotated[bool, Option(description="Write the contact sheet.")] = True,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Find scenes of 2 to 6 clips in videos, and list them.
@@ -77,8 +77,8 @@ def info(
 
 @app.command()
 def sheet(
-    scenes: Annotated[Path, Argument(metavar="SCENES", help="A scene list.")],
-    out: Annotated[Path, Option(metavar="FILE", help="The HTML page.")],
+    scenes: Annotated[Path, Argument(metavar="SCENES", description="A scene list.")],
+    out: Annotated[Path, Option(metavar="FILE", description="The HTML page.")],
     videos: options.Videos = None,
     overwrite: options.Overwrite = False,
 ) -> None:
@@ -92,9 +92,9 @@ def sheet(
 
 @app.command()
 def drop(
-    scenes: Annotated[Path, Argument(metavar="SCENES", help="A scene list.")],
-    ids: Annotated[list[str], Argument(metavar="ID...", help="As the contact sheet shows them.")],
-    restore: Annotated[bool, Option("--restore", help="Take dropped scenes back.")] = False,
+    scenes: Annotated[Path, Argument(metavar="SCENES", description="A scene list.")],
+    ids: Annotated[list[str], Argument(metavar="ID...", description="As the contact sheet shows them.")],
+    restore: Annotated[bool, Option("--restore", description="Take dropped scenes back.")] = False,
 ) -> None:
     """Mark scenes in a list, so that nothing uses them."""
     clipline.datasets.drop_scenes(scenes, ids, restore=restore)

@@ -14,7 +14,9 @@ if TYPE_CHECKING:
 def evaluate(
     scenes: options.Lists,
     model: options.ModelName = "default",
-    split: Annotated[Literal["train", "validation", "test", "all"], Option(help="Which scenes to score.")] = "test",
+    split: Annotated[
+        Literal["train", "validation", "test", "all"], Option(description="Which scenes to score.")
+    ] = "test",
     json: options.Json = False,
     videos: options.Videos = None,
     subtitles: options.Subtitles = None,

@@ -9,9 +9,9 @@ from clipline.cli.terminal import finish, printable, say
 
 def extract(
     paths: options.Clips,
-    out: Annotated[Path, Option(metavar="DIR", help="Gets one NAME.safetensors for each clip.")],
+    out: Annotated[Path, Option(metavar="DIR", description="Gets one NAME.safetensors for each clip.")],
     modalities: Annotated[
-        str, Option(metavar="APIRS", help="Any of A sound, P places, I objects, R motion and S subtitles.")
+        str, Option(metavar="APIRS", description="Any of A sound, P places, I objects, R motion and S subtitles.")
     ] = "I",
     frames_per_segment: options.Frames = None,
     backbone: options.Backbones = None,

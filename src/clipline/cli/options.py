@@ -8,40 +8,56 @@ from typer import Argument, Option
 from clipline.errors import SettingError
 
 # Without `readable=False` the parser would refuse a whole call for one file that cannot be read.
-Clips = Annotated[list[Path], Argument(metavar="PATH...", readable=False, help="Video files, or folders of them.")]
+Clips = Annotated[
+    list[Path], Argument(metavar="PATH...", readable=False, description="Video files, or folders of them.")
+]
 Lists = Annotated[
-    list[Path], Argument(metavar="SCENES...", readable=False, help="Scene lists: clipline's or the paper's.")
+    list[Path], Argument(metavar="SCENES...", readable=False, description="Scene lists: clipline's or the paper's.")
 ]
 
-Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
-Overwrite = Annotated[bool, Option("--overwrite", help="Replace an output that exists.")]
-ModelName = Annotated[str, Option("--model", metavar="MODEL", help="A folder that `clipline train` wrote, or default.")]
-Precision = Annotated[Literal["int8", "fp32"], Option(help="Of the backbones. int8 is about three times as fast.")]
-Device = Annotated[Literal["auto", "cpu", "cuda"], Option(help="Where to train. auto takes CUDA if it is there.")]
+Json = Annotated[bool, Option("--json", description="Print the result as JSON.")]
+Overwrite = Annotated[bool, Option("--overwrite", description="Replace an output that exists.")]
+ModelName = Annotated[
+    str, Option("--model", metavar="MODEL", description="A folder that `clipline train` wrote, or default.")
+]
+Precision = Annotated[
+    Literal["int8", "fp32"], Option(description="Of the backbones. int8 is about three times as fast.")
+]
+Device = Annotated[
+    Literal["auto", "cpu", "cuda"], Option(description="Where to train. auto takes CUDA if it is there.")
+]
 Backbones = Annotated[
     list[str] | None,
-    Option("--backbone", metavar="LETTER=NAME", help="Another backbone for a modality; see `clipline backbones`."),
+    Option(
+        "--backbone", metavar="LETTER=NAME", description="Another backbone for a modality; see `clipline backbones`."
+    ),
 ]
 Weights = Annotated[
-    list[str] | None, Option(metavar="NAME=FILE", help="The file of a backbone that does not download.")
+    list[str] | None, Option(metavar="NAME=FILE", description="The file of a backbone that does not download.")
 ]
 
-Videos = Annotated[Path | None, Option(metavar="DIR", help="For the paper's lists: the LSMDC folder.")]
+Videos = Annotated[Path | None, Option(metavar="DIR", description="For the paper's lists: the LSMDC folder.")]
 Subtitles = Annotated[
     Path | None,
-    Option(metavar="PATH", help="For the paper's lists: the authors' subtitle file, or a folder of FILM.srt files."),
+    Option(
+        metavar="PATH", description="For the paper's lists: the authors' subtitle file, or a folder of FILM.srt files."
+    ),
 ]
-MaxClips = Annotated[int, Option(metavar="N", help="Leave out scenes of more clips than this.")]
-SkipMissing = Annotated[bool, Option("--skip-missing", help="Leave out scenes whose files are missing.")]
+MaxClips = Annotated[int, Option(metavar="N", description="Leave out scenes of more clips than this.")]
+SkipMissing = Annotated[bool, Option("--skip-missing", description="Leave out scenes whose files are missing.")]
 
-Frames = Annotated[int | None, Option(metavar="N", help="How many of a segment's 16 frames the image networks see.")]
-Shrink = Annotated[int | None, Option(metavar="N", help="Divide every size of the encoder by this. 1 is the paper's.")]
-Steps = Annotated[int | None, Option(metavar="N", help="Training steps.")]
-Batch = Annotated[int | None, Option(metavar="N", help="Scenes in a step.")]
-Optimiser = Annotated[Literal["adamw", "sgd"] | None, Option(help="AdamW with one cycle, or the paper's SGD.")]
-LearningRate = Annotated[float | None, Option(metavar="X", help="The rate, or for AdamW its peak.")]
-WeightDecay = Annotated[float | None, Option(metavar="X", help="Weight decay.")]
-Seed = Annotated[int | None, Option(metavar="N", help="Of all random draws.")]
+Frames = Annotated[
+    int | None, Option(metavar="N", description="How many of a segment's 16 frames the image networks see.")
+]
+Shrink = Annotated[
+    int | None, Option(metavar="N", description="Divide every size of the encoder by this. 1 is the paper's.")
+]
+Steps = Annotated[int | None, Option(metavar="N", description="Training steps.")]
+Batch = Annotated[int | None, Option(metavar="N", description="Scenes in a step.")]
+Optimiser = Annotated[Literal["adamw", "sgd"] | None, Option(description="AdamW with one cycle, or the paper's SGD.")]
+LearningRate = Annotated[float | None, Option(metavar="X", description="The rate, or for AdamW its peak.")]
+WeightDecay = Annotated[float | None, Option(metavar="X", description="Weight decay.")]
+Seed = Annotated[int | None, Option(metavar="N", description="Of all random draws.")]
 
 
 def pairs(option: str, given: list[str] | None) -> dict[str, str]:

@@ -11,7 +11,7 @@ from clipline.cli.terminal import finish, print_json, print_left_out, print_tabl
 
 def tables(
     scenes: options.Lists,
-    table: Annotated[list[int] | None, Option(metavar="N", help="Only this table. May be repeated.")] = None,
+    table: Annotated[list[int] | None, Option(metavar="N", description="Only this table. May be repeated.")] = None,
     json: options.Json = False,
     steps: options.Steps = None,
     shrink: options.Shrink = None,

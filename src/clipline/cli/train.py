@@ -12,24 +12,26 @@ from clipline.cli.terminal import finish, print_left_out, say
 
 def train(
     scenes: options.Lists,
-    out: Annotated[Path, Option(metavar="MODEL", help="The folder to write.")],
+    out: Annotated[Path, Option(metavar="MODEL", description="The folder to write.")],
     preset: Annotated[
-        Literal["default", "paper"], Option(help="Both terms at laptop size, or the paper's model and schedule.")
+        Literal["default", "paper"], Option(description="Both terms at laptop size, or the paper's model and schedule.")
     ] = "default",
-    init: Annotated[str | None, Option(metavar="MODEL", help="Start from this model, such as default.")] = None,
+    init: Annotated[str | None, Option(metavar="MODEL", description="Start from this model, such as default.")] = None,
     steps: options.Steps = None,
-    modalities: Annotated[str | None, Option(metavar="APIRS", help="What the encoder reads.")] = None,
+    modalities: Annotated[str | None, Option(metavar="APIRS", description="What the encoder reads.")] = None,
     backbone: options.Backbones = None,
     weights: options.Weights = None,
     frames_per_segment: options.Frames = None,
-    segments: Annotated[int | None, Option(metavar="T", help="How many segments of a clip the encoder sees.")] = None,
-    sampling: Annotated[Literal["first", "last", "random"] | None, Option(help="Which ones.")] = None,
+    segments: Annotated[
+        int | None, Option(metavar="T", description="How many segments of a clip the encoder sees.")
+    ] = None,
+    sampling: Annotated[Literal["first", "last", "random"] | None, Option(description="Which ones.")] = None,
     encoding: Annotated[
-        Literal["tcbp", "cbp", "netvlad", "mean", "concat"] | None, Option(help="How segments are pooled.")
+        Literal["tcbp", "cbp", "netvlad", "mean", "concat"] | None, Option(description="How segments are pooled.")
     ] = None,
     shrink: options.Shrink = None,
-    cues: Annotated[str | None, Option(metavar="A,B", help="The seam term's cues, or none.")] = None,
-    negatives: Annotated[bool | None, Option(help="Add in-batch negatives to the paper's loss.")] = None,
+    cues: Annotated[str | None, Option(metavar="A,B", description="The seam term's cues, or none.")] = None,
+    negatives: Annotated[bool | None, Option(description="Add in-batch negatives to the paper's loss.")] = None,
     optimiser: options.Optimiser = None,
     learning_rate: options.LearningRate = None,
     weight_decay: options.WeightDecay = None,

@@ -9,7 +9,7 @@ from itertools import chain
 import av
 import numpy as np
 from av.container import InputContainer
-from av.video.reformatter import VideoReformatter
+from av.video.reformatter import Interpolation, VideoReformatter
 
 from clipline.errors import ClipError
 from clipline.media.container import Source
@@ -17,6 +17,8 @@ from clipline.media.decoding import decode
 from clipline.media.grid import FRAME_RATE
 
 MAX_SECONDS = 48 * 3600
+# Without the second flag, neighbouring columns share their colour, and a turned copy of a picture would differ.
+SMOOTH = Interpolation.BILINEAR | Interpolation.FULL_CHR_H_INT
 
 
 @dataclass(frozen=True)
@@ -115,7 +117,12 @@ class Video:
     def _scaled(self, frame: Frame, width: int, height: int, pixel_format: str, smooth: bool = True) -> av.VideoFrame:
         scaler = self._scalers[width, height, pixel_format]
         return scaler.reformat(
-            frame.picture, width, height, pixel_format, interpolation="BILINEAR" if smooth else "POINT", threads=1
+            frame.picture,
+            width,
+            height,
+            pixel_format,
+            interpolation=SMOOTH if smooth else Interpolation.POINT,
+            threads=1,
         )
 
     def _pictures(self, container: InputContainer, from_seconds: float | None = None) -> Iterator[av.VideoFrame]:

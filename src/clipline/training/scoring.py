@@ -21,6 +21,8 @@ BATCH_SCENES = 64
 # How many scenes' worth of trust the starting weights get, so that a small validation set cannot swing them.
 PRIOR_SCENES = 10
 MIN_WEIGHT = 0.01
+# Beside a seam term, precedence costs a backbone's time. It gets a weight only if it lowers the loss by more than noise.
+MIN_GAIN_SHARE, MIN_GAIN_NATS = 0.02, 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +82,11 @@ def fit_weights(architecture: Architecture, terms: Sequence[Terms]) -> Settings:
         surprise = sum(logsumexp(lead @ (weights * units), axis=1).sum() for lead in leads)
         return float(surprise + PRIOR_SCENES / 2 * ((weights - start) ** 2).sum()) / (1 + len(terms))
 
-    bounds = [(MIN_WEIGHT, None), (0, None)] if architecture.cues else [(0, 0), (MIN_WEIGHT, None)]
-    seam, precedence = (float(f"{weight:.4g}") for weight in minimize(loss, start, bounds=bounds).x * units)
+    if architecture.cues:
+        both, alone = (minimize(loss, start, bounds=[(MIN_WEIGHT, None), (0, most)]) for most in (None, 0))
+        earned = alone.fun - both.fun > max(MIN_GAIN_SHARE * alone.fun, MIN_GAIN_NATS / (1 + len(terms)))
+        best = both if earned else alone
+    else:
+        best = minimize(loss, start, bounds=[(0, 0), (MIN_WEIGHT, None)])
+    seam, precedence = (float(f"{weight:.4g}") for weight in best.x * units)
     return Settings(architecture=architecture, seam_weight=seam, precedence_weight=precedence)

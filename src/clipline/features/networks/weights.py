@@ -23,7 +23,7 @@ def from_hub(model_class: Any, name: str) -> Any:
 def read_checkpoint(path: Path) -> dict[str, Tensor]:
     """The tensors of a `torch.save` file, without the prefix that training on several GPUs adds."""
     try:
-        content = torch.load(path, map_location="cpu", weights_only=True, encoding="latin1")
+        content = torch.load(path, map_location="cpu", weights_only=True)
         return {key.removeprefix("module."): value for key, value in content.get("state_dict", content).items()}
     except Exception as error:  # the unpickler fails in many ways
         raise CliplineError(f"{path}: not a whole checkpoint of plain tensors") from error
