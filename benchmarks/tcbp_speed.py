@@ -3,6 +3,9 @@
 python benchmarks/tcbp_speed.py
 """
 
+from functools import partial
+from statistics import median
+
 import torch
 from measure import milliseconds
 
@@ -32,7 +35,9 @@ def main():
         "forward": lambda form: form(x),
         "with backward": lambda form: torch.autograd.grad(form(leaf), leaf, upstream),
     }.items():
-        theirs, ours = (milliseconds(lambda c=call, f=form: c(f), n) for form, n in ((dense, 15), (layer, 300)))
+        # In turns, so that a slow spell of the machine falls on both.
+        rounds = [[milliseconds(partial(call, form), n) for form, n in ((dense, 3), (layer, 60))] for _ in range(9)]
+        theirs, ours = map(median, zip(*rounds, strict=True))
         print(f"{name}: dense {theirs:.1f} ms, TCBP {ours:.2f} ms; {theirs / ours:.0f} times as fast")
 
 

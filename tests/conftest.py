@@ -1,12 +1,15 @@
+import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from footage import film, write_video
 from hypothesis import settings
 
-from footage import film, write_video
+import clipline
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=25)
 settings.load_profile("seeded")
@@ -60,3 +63,12 @@ def pieces(tmp_path_factory):
         write_video(folder / f"{name}.mp4", frames[48 * i : 48 * (i + 1)], sound=sound[96000 * i : 96000 * (i + 1)])
         for i, name in enumerate("cadb")
     ]
+
+
+@pytest.fixture(scope="session")
+def two_terms(tmp_path_factory):
+    """The default model with a weight on its precedence term, whatever training gave it."""
+    folder = shutil.copytree(clipline.load_model().folder, tmp_path_factory.mktemp("two") / "terms")
+    settings = json.loads((folder / "model.json").read_text())
+    (folder / "model.json").write_text(json.dumps(settings | {"precedence_weight": 0.01}, indent=2))
+    return folder

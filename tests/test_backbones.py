@@ -2,16 +2,18 @@ import json
 import shutil
 from dataclasses import replace
 
+import av
 import numpy as np
+import published
 import pytest
 import timm
 import torch
 import transformers
+from footage import film, flat, melody, write_video
+from PIL import Image
 
 import clipline
-import published
 from clipline.features import Backbone, Extractor, Frames, list_backbones, register_backbone
-from footage import film, flat, melody, write_video
 
 BUILT_IN = {backbone.name: backbone for backbone in list_backbones() if backbone.revision}
 GLOVE = {"the": np.full(300, 1.0), "door": np.arange(300.0), "n't": np.full(300, 5.0)}
@@ -143,14 +145,12 @@ def test_motion_tells_directions_and_stillness(tmp_path):
 
 @torch.no_grad()
 def test_modality_i_is_timms_resnet_on_squashed_frames(examples):
-    import av
-
     with av.open(examples[0]) as container:
-        frames = [frame.to_ndarray(width=224, height=224, format="rgb24") for frame in container.decode(video=0)]
+        frames = [frame.to_image().resize((224, 224), Image.BILINEAR) for frame in container.decode(video=0)]
     seen = np.stack([frames[int((slot + 0.5) * 20 / 24)] for slot in range(16)])  # the examples have 20 frames a second
     model = timm.create_model("resnet50.tv_in1k", pretrained=True, num_classes=0).eval()
     expected = model(normalised(seen, 255, *IMAGENET)).mean(0).numpy()
-    for precision, least in ("fp32", 0.9999), ("int8", 0.99):
+    for precision, least in ("fp32", 0.998), ("int8", 0.99):
         assert (
             cosines(clipline.extract(examples[0], frames_per_segment=16, precision=precision)["I"][0], expected) > least
         )

@@ -6,9 +6,9 @@ import sys
 
 import numpy as np
 import pytest
+from footage import flat, write_video
 
 import clipline
-from footage import flat, write_video
 
 
 def on_a_terminal(*arguments):
@@ -17,7 +17,7 @@ def on_a_terminal(*arguments):
     command, shown = [sys.executable, "-m", "clipline", *map(str, arguments)], b""
     with subprocess.Popen(command, stdout=writer, stderr=writer, env=os.environ | {"COLUMNS": "200", "TERM": "xterm"}):
         os.close(writer)
-        with open(reader, "rb", buffering=0) as terminal, pytest.raises(OSError, match="Input/output"):  # noqa: PT012
+        with os.fdopen(reader, "rb", buffering=0) as terminal, pytest.raises(OSError, match="Input/output"):  # noqa: PT012
             while True:
                 shown += terminal.read(4096)
     return shown.decode()
@@ -55,17 +55,17 @@ def test_no_clips_and_wrong_calls(run, tmp_path, pieces):
     assert "A, P, I, R, S" in run("extract", pieces[0], "--out", tmp_path, "--modalities", "X", status=2).stderr
 
 
-def test_fp32_gives_the_same_order(run, examples):
-    answer = json.loads(run("order", *examples, "--precision", "fp32", "--json").stdout)
+def test_fp32_gives_the_same_order(run, two_terms, examples):
+    answer = json.loads(run("order", *examples, "--model", two_terms, "--precision", "fp32", "--json").stdout)
     assert (answer["paths"], answer["precision"]) == (list(map(str, examples)), {"I": "fp32"})
 
 
-def test_once_prepared_ordering_needs_neither_torch_nor_the_hub(run, tmp_path, pieces):
-    run("order", *pieces)
+def test_once_prepared_ordering_needs_neither_torch_nor_the_hub(run, tmp_path, two_terms, pieces):
+    run("order", *pieces, "--model", two_terms)
     doubtful = [
         write_video(tmp_path / f"{count}.mp4", flat([77] * count)) for count in (30, 31)
     ]  # these need both terms
-    imports = run("order", *doubtful, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}).stderr
+    imports = run("order", *doubtful, "--model", two_terms, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}).stderr
     packages = {line.rpartition("|")[2].strip().partition(".")[0] for line in imports.splitlines()}
     assert "onnxruntime" in packages
     assert not packages & {"torch", "timm", "huggingface_hub", "scipy"}

@@ -6,8 +6,10 @@ from itertools import combinations, pairwise
 
 import numpy as np
 import pytest
+from footage import film, flat, panning, write_video
 from hypothesis import given
 from hypothesis import strategies as st
+from probes import BACKBONES
 
 import clipline
 from clipline.datasets import Clip, Scene, build, describe, drop_scenes, read_scenes, write_scenes, write_sheet
@@ -15,8 +17,6 @@ from clipline.datasets.grouping import find_scenes
 from clipline.datasets.shots import find_shots
 from clipline.datasets.threads import Threads
 from clipline.media.segments import Reader
-from footage import film, flat, panning, write_video
-from probes import BACKBONES
 
 HEADER = '{"format": "clipline.scenes", "version": 1}\n'
 TINTS = [(1, 0.3, 0.2), (0.2, 1, 0.3), (0.3, 0.2, 1)]

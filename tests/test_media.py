@@ -2,10 +2,10 @@ import math
 
 import numpy as np
 import pytest
-
-import clipline
 from footage import SAMPLE_RATE, flat, panning, with_text_track, write_video
 from probes import probe
+
+import clipline
 
 SRT = "1\n00:00:00,100 --> 00:00:00,500\nthe <i>door</i>\n\n2\n00:00:01,400 --> 00:00:01,900\na window\n"
 SAID = [[1, 0, 0, 0], [0, 0, 0, 0], [0, 1, 0, 0]]

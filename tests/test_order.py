@@ -3,12 +3,13 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
+from footage import SAMPLE_RATE, film, flat, melody, panning, write_video
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from safetensors.numpy import load_file
 
 import clipline
 from clipline.media import decoding, sound, video
-from footage import SAMPLE_RATE, film, flat, melody, panning, write_video
 
 
 def test_the_examples(examples):
@@ -36,11 +37,11 @@ def unrelated(tmp_path_factory):
 @settings(max_examples=8)
 @given(names=st.lists(st.text("abcXYZ019 _é", min_size=1, max_size=6), min_size=5, max_size=5, unique_by=str.lower),
        shuffle=st.permutations(range(5)))  # fmt: skip
-def test_names_tags_and_argument_order_never_matter(unrelated, tmp_path_factory, names, shuffle):
+def test_names_tags_and_argument_order_never_matter(unrelated, two_terms, tmp_path_factory, names, shuffle):
     originals, frames = unrelated
     folder = tmp_path_factory.mktemp("renamed")
     copies = {write_video(folder / f"{names[i]}.mp4", frames[i], title=names[i]): originals[i] for i in shuffle}
-    expected, actual = clipline.order(originals), clipline.order(copies)
+    expected, actual = clipline.order(originals, model=two_terms), clipline.order(copies, model=two_terms)
     assert [copies[path] for path in actual.paths] == expected.paths
     assert [join.confidence for join in actual.joins] == [join.confidence for join in expected.joins]
 
@@ -154,8 +155,14 @@ def test_no_clips_is_an_error(tmp_path):
 def test_the_default_model_is_small_and_has_both_terms():
     model = clipline.load_model("default")
     assert sum(file.stat().st_size for file in model.folder.iterdir()) < 5e6
-    assert model.settings.seam_weight > 0
-    assert model.settings.precedence_weight > 0
+    assert {name.partition(".")[0] for name in load_file(model.folder / "model.safetensors")} == {"encoder", "seam"}
+
+
+def test_the_backbone_runs_only_where_seams_leave_doubt(empty_store, two_terms, pieces, unrelated):
+    assert clipline.order(pieces, model=two_terms).paths == pieces
+    assert len(list(empty_store.iterdir())) == len(pieces)
+    clipline.order(unrelated[0], model=two_terms)
+    assert len(list(empty_store.iterdir())) == len(pieces) + 2 * len(unrelated[0])
 
 
 @pytest.mark.parametrize(
@@ -168,8 +175,8 @@ def test_the_default_model_is_small_and_has_both_terms():
         ("model.safetensors", lambda content: content[:-9], "not a whole safetensors file"),
     ],
 )
-def test_a_broken_model_is_refused(tmp_path, pieces, name, change, cause):
-    folder = shutil.copytree(clipline.load_model().folder, tmp_path / "model")
+def test_a_broken_model_is_refused(tmp_path, two_terms, pieces, name, change, cause):
+    folder = shutil.copytree(two_terms, tmp_path / "model")
     (folder / name).write_bytes(change((folder / name).read_bytes()))
     with pytest.raises(clipline.CliplineError, match=cause):
         clipline.order(pieces, model=folder)

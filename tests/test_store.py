@@ -4,10 +4,10 @@ import sys
 
 import numpy as np
 import pytest
-
-import clipline
 from footage import panning, write_video
 from probes import probe
+
+import clipline
 
 
 def test_entries_are_keyed_by_content_and_settings(empty_store, tmp_path, pieces):

@@ -56,7 +56,7 @@ Steps = Annotated[int | None, Option(metavar="N", description="Training steps.")
 Batch = Annotated[int | None, Option(metavar="N", description="Scenes in a step.")]
 Optimiser = Annotated[Literal["adamw", "sgd"] | None, Option(description="AdamW with one cycle, or the paper's SGD.")]
 LearningRate = Annotated[float | None, Option(metavar="X", description="The rate, or for AdamW its peak.")]
-WeightDecay = Annotated[float | None, Option(metavar="X", description="Weight decay.")]
+WeightDecay = Annotated[float | None, Option(metavar="X", description="Of the encoder.")]
 Seed = Annotated[int | None, Option(metavar="N", description="Of all random draws.")]
 
 

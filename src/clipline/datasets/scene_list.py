@@ -103,7 +103,7 @@ def write_scenes(path: str | os.PathLike[str], scenes: Iterable[Scene]) -> None:
 
 def relative(path: Path, folder: Path) -> str:
     # The file's own name is kept even if it is a link, since its subtitles lie beside that name.
-    return Path(os.path.relpath(Path(path).parent.resolve() / Path(path).name, folder)).as_posix()
+    return Path(os.path.relpath(path.parent.resolve() / path.name, folder)).as_posix()
 
 
 def list_text(path: Path) -> str:

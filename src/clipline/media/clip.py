@@ -15,6 +15,9 @@ class Clip:
     # What is said in the clip, for data sets that list it. None looks for subtitles.
     text: str | None = None
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "path", Path(self.path))
+
     def content_key(self) -> object:
         """A value that changes whenever the clip's pictures or sound do."""
         check_file(self.path)

@@ -5,10 +5,14 @@ Gao et al., "Compact Bilinear Pooling", CVPR 2016.
 Sharma, Tapaswi and Stiefelhagen, "Deep Multimodal Feature Encoding for Video Ordering", 2020.
 """
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
 from clipline.nn.checks import check_shape, check_sizes, widened
+
+BLOCK_VALUES = 1 << 17
 
 
 class _Sketching(nn.Module):
@@ -25,15 +29,6 @@ class _Sketching(nn.Module):
         self.register_buffer("hashes", torch.randint(dim, hash_shape, generator=generator))
         self.register_buffer("signs", torch.randint(2, sign_shape, generator=generator) * 2.0 - 1)
 
-    def scatter(self, signed: Tensor, hashes: Tensor) -> Tensor:
-        """Add each channel into its bin: (..., channels) to (..., dim)."""
-        return signed.new_zeros(*signed.shape[:-1], self.dim).scatter_add_(-1, hashes.expand_as(signed), signed)
-
-    def spectrum_of_product(self, first: Tensor, second: Tensor) -> Tensor:
-        """The sketch of the outer product of two signed inputs, in the Fourier domain."""
-        one, other = self.scatter(first, self.hashes[0]), self.scatter(second, self.hashes[1])
-        return torch.fft.rfft(one) * torch.fft.rfft(other)
-
     def extra_repr(self) -> str:
         return f"channels={self.channels}, dim={self.dim}"
 
@@ -46,7 +41,7 @@ class CountSketch(_Sketching):
 
     def forward(self, x: Tensor) -> Tensor:
         check_shape(self, x, "batch", self.channels)
-        return self.scatter(widened(x) * self.signs, self.hashes).to(x.dtype)
+        return _scatter(widened(x) * self.signs, self.hashes, self.dim).to(x.dtype)
 
 
 class CBP(_Sketching):
@@ -62,8 +57,8 @@ class CBP(_Sketching):
     def forward(self, x: Tensor) -> Tensor:
         check_shape(self, x, "batch", self.channels, "segments")
         rows = widened(x).transpose(1, 2)
-        spectra = self.spectrum_of_product(rows * self.signs[0], rows * self.signs[1])
-        summed = torch.view_as_complex(torch.view_as_real(spectra).sum(1))  # ONNX has no complex sum
+        first, second = (torch.fft.rfft(_scatter(rows * self.signs[k], self.hashes[k], self.dim)) for k in (0, 1))
+        summed = torch.view_as_complex(torch.view_as_real(first * second).sum(1))  # ONNX has no complex sum
         return torch.fft.irfft(summed, self.dim).to(x.dtype)
 
 
@@ -81,10 +76,60 @@ class TCBP(_Sketching):
 
     def forward(self, x: Tensor) -> Tensor:
         check_shape(self, x, "batch", self.channels, self.segments)
-        # With channels last, the sum over a few segments runs along whole rows and is several times faster.
-        rows = widened(x).transpose(1, 2).contiguous()
-        first, second = ((rows * signs).sum(1) for signs in self.signs.transpose(1, 2).contiguous())
-        return torch.fft.irfft(self.spectrum_of_product(first, second), self.dim).to(x.dtype)
+        eager_cpu = x.is_cpu and not torch.compiler.is_compiling() and not torch.jit.is_tracing()  # type: ignore[attr-defined]
+        algorithm = _InBlocks.apply if eager_cpu else _tcbp
+        return algorithm(widened(x), self.hashes, self.signs.permute(2, 0, 1).contiguous(), self.dim).to(x.dtype)
 
     def extra_repr(self) -> str:
         return f"{super().extra_repr()}, segments={self.segments}"
+
+
+def _scatter(signed: Tensor, hashes: Tensor, dim: int) -> Tensor:
+    """Add each channel into its bin: (..., channels) to (..., dim)."""
+    return signed.new_zeros(*signed.shape[:-1], dim).scatter_add_(-1, hashes.expand_as(signed), signed)
+
+
+def _spectra(x: Tensor, hashes: Tensor, signs: Tensor, dim: int) -> tuple[Tensor, Tensor]:
+    """The two sketches of x in the Fourier domain. `signs` is (segments, 2, channels), so sums run along whole rows."""
+    signed = (x.permute(2, 0, 1).contiguous()[:, None] * signs[:, :, None]).sum(0)
+    return torch.fft.rfft(_scatter(signed[0], hashes[0], dim)), torch.fft.rfft(_scatter(signed[1], hashes[1], dim))
+
+
+def _tcbp(x: Tensor, hashes: Tensor, signs: Tensor, dim: int) -> Tensor:
+    first, second = _spectra(x, hashes, signs, dim)
+    return torch.fft.irfft(first * second, dim)
+
+
+class _InBlocks(torch.autograd.Function):
+    """TCBP a few rows at a time, keeping nothing but its input. On a CPU, fresh memory costs more than the FFTs do."""
+
+    generate_vmap_rule = True
+
+    @staticmethod
+    def forward(x: Tensor, hashes: Tensor, signs: Tensor, dim: int) -> Tensor:
+        output = x.new_empty(len(x), dim)
+        for rows in _blocks(len(x), dim):
+            output[rows] = _tcbp(x[rows], hashes, signs, dim)
+        return output
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+        ctx.save_for_backward(*inputs[:3])
+
+    @staticmethod
+    def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor, None, None, None]:
+        (x, hashes, signs), dim = ctx.saved_tensors, upstream.shape[1]
+        gradient = upstream.new_empty(x.shape)
+        for rows in _blocks(len(x), dim):
+            # The gradient of a convolution for one sketch is the correlation with the other.
+            spectrum, others = torch.fft.rfft(upstream[rows]), _spectra(x[rows], hashes, signs, dim)[::-1]
+            first, second = (
+                torch.fft.irfft(spectrum * others[k].conj(), dim).index_select(1, hashes[k]) for k in (0, 1)
+            )
+            gradient[rows] = (first * signs[:, :1] + second * signs[:, 1:]).permute(1, 2, 0)
+        return gradient, None, None, None
+
+
+def _blocks(count: int, dim: int) -> list[slice]:
+    rows = max(1, BLOCK_VALUES // dim)
+    return [slice(start, start + rows) for start in range(0, count, rows)]

@@ -21,7 +21,7 @@ from clipline.ordering.model import Model, load_model
 from clipline.ordering.result import SURE, Join, Ordering
 from clipline.ordering.solver import MAX_EXACT, Solution, solve
 from clipline.ordering.terms import Embedding, Precedence, Seam, Sides
-from clipline.work import each_readable
+from clipline.work import each_readable, small_matrices
 
 MAX_CLIPS = 10_000
 # Precedence runs a backbone, and is too weak to overturn seams that are this sure.
@@ -30,6 +30,7 @@ SETTLED = 0.99
 Description = TypeVar("Description", Sides, Embedding)
 
 
+@small_matrices()
 def order(
     paths: Paths,
     *,

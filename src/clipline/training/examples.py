@@ -18,7 +18,7 @@ from clipline.media.segments import Reader
 from clipline.ordering import cues
 from clipline.ordering.model import Stream, streams_of
 from clipline.ordering.terms import Sides
-from clipline.work import each_readable, track
+from clipline.work import each_readable, small_matrices, track
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +60,7 @@ def holds_features(scenes: Sequence[Scene]) -> bool:
     return kinds == {True}
 
 
+@small_matrices()
 def prepare(scenes: Sequence[Scene], extractor: Extractor | None, *, seam: bool) -> Prepared:
     """Without an extractor, clips are feature files. A scene with a clip that cannot be read is left out."""
     by_source: dict[str, list[Scene]] = defaultdict(list)

@@ -31,7 +31,7 @@ class Recipe:
     negatives: bool = True
     optimiser: Optimiser = "adamw"  # with a one-cycle schedule; "sgd" has momentum 0.9 and a constant rate
     learning_rate: float = 4e-3
-    weight_decay: float = 3.0
+    weight_decay: float = 0.1
     batch: int = 96
     steps: int = 500
     seed: int = 0

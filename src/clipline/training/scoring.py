@@ -21,7 +21,7 @@ BATCH_SCENES = 64
 # How many scenes' worth of trust the starting weights get, so that a small validation set cannot swing them.
 PRIOR_SCENES = 10
 MIN_WEIGHT = 0.01
-# Beside a seam term, precedence costs a backbone's time. It gets a weight only if it lowers the loss by more than noise.
+# Precedence costs a backbone's time. Beside a seam term, it gets a weight only if it gains more than noise would.
 MIN_GAIN_SHARE, MIN_GAIN_NATS = 0.02, 3
 
 

@@ -21,6 +21,8 @@ from clipline.training.scoring import encoder_input
 
 MOMENTUM = 0.9
 WARM_UP = 0.15  # of the steps
+# Far above the usual. With less, the seam network learns its few videos and does worse on others.
+SEAM_WEIGHT_DECAY = 3.0
 # Sound is taken away from some scenes and from some single clips, since users' clips may lack it.
 MUTED_SCENES, MUTED_CLIPS = 0.2, 0.03
 
@@ -52,14 +54,7 @@ class Trainer:
         if self.network.seam is not None and init is None:
             rows = np.concatenate([table[~np.eye(len(table), dtype=bool)] for table in self.seams])
             self.network.seam.standardise_on(torch.from_numpy(rows))
-        parameters = self.network.to(device).parameters()
-        self.optimiser: torch.optim.Optimizer
-        if recipe.optimiser == "sgd":
-            self.optimiser = torch.optim.SGD(
-                parameters, momentum=MOMENTUM, weight_decay=recipe.weight_decay, fused=True
-            )
-        else:
-            self.optimiser = torch.optim.AdamW(parameters, weight_decay=recipe.weight_decay, fused=True)
+        self.optimiser = _optimiser(self.network.to(device), recipe)
 
     def step(self, number: int) -> dict[str, float]:
         """Take the step with this number, counted from 0. Returns each term's loss."""
@@ -72,7 +67,8 @@ class Trainer:
                 losses["seam"] = self._seam_loss(rng)
         self.optimiser.zero_grad()
         torch.stack(list(losses.values())).sum().backward()
-        self.optimiser.param_groups[0]["lr"] = self._rate((number + 0.5) / self.recipe.steps)
+        for group in self.optimiser.param_groups:
+            group["lr"] = self._rate((number + 0.5) / self.recipe.steps)
         self.optimiser.step()
         return {name: loss.item() for name, loss in losses.items()}
 
@@ -104,6 +100,14 @@ class Trainer:
             scores = self.network.seam(torch.from_numpy(tables).to(self.device).flatten(0, 2))
             surprises.append(-seam_totals(scores.view(-1, size, size)).log_softmax(1)[:, 0])
         return torch.cat(surprises).mean()
+
+
+def _optimiser(network: OrderNetwork, recipe: Recipe) -> torch.optim.Optimizer:
+    if recipe.optimiser == "sgd":
+        return torch.optim.SGD(network.parameters(), momentum=MOMENTUM, weight_decay=recipe.weight_decay, fused=True)
+    parts = (network.encoder, recipe.weight_decay), (network.seam, SEAM_WEIGHT_DECAY)
+    groups = [{"params": part.parameters(), "weight_decay": decay} for part, decay in parts if part is not None]
+    return torch.optim.AdamW(groups, fused=True)
 
 
 def _short_parts(example: Example) -> list[Example]:

@@ -18,6 +18,7 @@ DRIFT_ANCHORS = [2, 4, 6]
 DRIFT_SIZES = (32, 8, 2)
 COLOUR_LEVELS = 8
 STRIP_SIZE = 16
+SAME_FRAME = 1.2  # the distance of 3 levels in 255, which two encodings of one frame stay within
 STILL_LEVELS = 1.5  # of 255: no more than compression noise
 _LOG_DIFFERENCE = np.log(np.arange(256, dtype=np.float32) / 255 + 2e-3)
 
@@ -54,8 +55,9 @@ class Sight:
         self.edges = Look(_gradients(anchors), _euclidean_distance)
         self.colours = Look(_histograms(anchors), _euclidean_distance)
         self.strip = _shrunk(end.pictures, STRIP_SIZE).round().astype(np.uint8)
-        steps = np.diff(self.strip.astype(np.float32), axis=0)
-        self.step = float(_log_rms((steps**2).mean(1)).mean()) if len(steps) else float(_log_rms(np.zeros(1))[0])
+        changes = np.diff(self.strip.astype(np.float32), axis=0)
+        steps = _log_rms((changes**2).mean(1) if len(changes) else np.zeros(1))
+        self.step, self.least_step = float(steps.mean()), float(steps.min())
         self.still = bool(np.ptp(self.strip, axis=0).mean() < STILL_LEVELS)
         self.coarse = [_shrunk(anchors[[0, *DRIFT_ANCHORS]], size).astype(np.float16) for size in DRIFT_SIZES]
 
@@ -122,12 +124,14 @@ def overlap_seconds(tail: Sight, head: Sight) -> float:
     """How much of the head repeats the tail; 0 unless one overlap fits clearly best."""
     overlaps, misfits = _misfits(tail, head, _all_distances(tail, head))
     best = misfits.argmin()
-    above_step = misfits[best] - (tail.step + head.step) / 2
-    # Frames that merely follow one another are about one step apart, so a single repeated frame must be much closer.
-    clear = (
-        above_step < -1 if best == 0 else above_step < 1 and misfits[best] < min(misfits[0], np.median(misfits)) - 0.2
-    )
-    return round(float(overlaps[best]), 3) if clear else 0.0
+    if best == 0:
+        # Frames that merely follow one another may be alike too, and in animation on twos they are the same.
+        clear = misfits[0] < min(tail.least_step, head.least_step) - 0.7
+    else:
+        # A loop fits as well at twice the overlap. A best fit at the end of the range may go on falling beyond it.
+        rival = min(misfits[0], np.median(misfits), misfits[2 * best + 1] if 2 * best + 1 < len(misfits) else np.inf)
+        clear = misfits[best] < min(rival - 0.2, misfits[-1] - 0.05, max(tail.step, head.step) + 0.7)
+    return round(float(overlaps[best]), 3) if clear and misfits[best] < SAME_FRAME else 0.0
 
 
 def _all_distances(tail: Sight, head: Sight) -> np.ndarray:
@@ -171,7 +175,8 @@ def _gradients(pictures: np.ndarray) -> np.ndarray:
 
 def _histograms(pictures: np.ndarray) -> np.ndarray:
     """Square roots of joint colour histograms. A pixel is shared between neighbouring bins, so noise moves little."""
-    levels = pictures.reshape(len(pictures), -1, 3).transpose(2, 0, 1) * np.float32((COLOUR_LEVELS - 1) / 255)
-    red, green, blue = (1 - np.abs(levels[..., None] - np.arange(COLOUR_LEVELS, dtype=np.float32))).clip(0)
-    red_green = (red[..., None] * green[..., None, :]).reshape(len(pictures), SIZE**2, -1)
-    return np.sqrt(blue.transpose(0, 2, 1) @ red_green).reshape(len(pictures), -1) / SIZE
+    channels = np.ascontiguousarray(pictures.reshape(len(pictures), -1, 3).transpose(2, 0, 1), np.float32)
+    levels = channels[:, :, None] * ((COLOUR_LEVELS - 1) / 255)
+    red, green, blue = (1 - np.abs(levels - np.arange(COLOUR_LEVELS, dtype=np.float32)[:, None])).clip(0)
+    red_green = (red[:, :, None] * green[:, None]).reshape(len(pictures), -1, SIZE**2)
+    return np.sqrt(red_green @ blue.transpose(0, 2, 1)).reshape(len(pictures), -1) / SIZE
