@@ -221,7 +221,7 @@ def test_the_sheet_is_self_contained_and_names_stay_text(tmp_path, pieces):
     [str.encode, lambda text: text.replace("\n", "\r\n\r\n").encode("utf-8-sig"), lambda text: text.encode("utf-16")],
 )
 def test_a_list_written_by_hand(tmp_path, saved):
-    line = '{"clips": ["sub\\\\é.mp4", {"path": "b.mp4", "span_seconds": [1, 2.5]}], "split": "test"}\n'
+    line = '{"clips": ["sub\\\\é.mp4", {"path": "b.mp4", "span_seconds": [1, 2.5]}], "split": "Test"}\n'
     (tmp_path / "scenes.jsonl").write_bytes(saved(HEADER + line))
     (scene,) = read_scenes(tmp_path / "scenes.jsonl").scenes
     assert (scene.clips, scene.split) == (
@@ -237,6 +237,7 @@ def test_a_list_written_by_hand(tmp_path, saved):
         (HEADER.replace("1", "2"), "newer clipline"),
         (HEADER + '\n{"clips": ["a", "b"], "spilt": "test"}', "line 3: .*spilt"),
         (HEADER + '{"clips": [{"path": "a", "span_seconds": [2, 1]}]}', "line 2: .*end after its start"),
+        (HEADER + '{"clips": ["a", "b"], "split": "dev"}', "line 2: .*train, validation, test"),
         (HEADER + '{"clips": ["a"]}', "no scenes.*fewer than 2 clips"),
     ],
 )
@@ -250,7 +251,7 @@ def test_missing_files_are_counted_and_named(tmp_path, pieces):
     gone = [Clip(tmp_path / f"gone{index}.mp4") for index in range(7)]
     scenes = [Scene(clips, "a", "test") for clips in (gone[:3], gone[3:], [Clip(path) for path in pieces])]
     write_scenes(tmp_path / "scenes.jsonl", scenes)
-    with pytest.raises(clipline.CliplineError, match=r"7 files are missing: .*gone0\.mp4.* and 2 more"):
+    with pytest.raises(clipline.CliplineError, match=r"7 files are missing: .*gone0\.mp4.* and 4 more"):
         clipline.training.evaluate(tmp_path / "scenes.jsonl")
     result = clipline.training.evaluate(read_scenes(tmp_path / "scenes.jsonl", skip_missing=True))
     assert (result.scenes, result.accuracy, result.left_out) == (1, 100, {"missing files": 2})

@@ -1,5 +1,6 @@
 import math
 
+import av
 import numpy as np
 import pytest
 from footage import SAMPLE_RATE, flat, panning, with_text_track, write_video
@@ -110,3 +111,15 @@ def test_a_bad_file_is_named_with_its_cause(tmp_path, content, cause):
         (tmp_path / "bad.mp4").write_bytes(content)
     with pytest.raises(clipline.ClipError, match=f"bad.mp4: .*{cause}"):
         probe(tmp_path / "bad.mp4", "I")
+
+
+def test_reading_goes_on_past_damage_to_the_container(tmp_path):
+    with av.open(tmp_path / "a.ogv", "w", format="ogg") as output:
+        stream = output.add_stream("libvpx", 24, {"g": "12", "b": "2000000"}, width=128, height=72)
+        for pixels in panning(0, 240, speed=8):
+            output.mux(stream.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), format="rgb24")))
+        output.mux(stream.encode(None))
+    whole = (tmp_path / "a.ogv").read_bytes()
+    (tmp_path / "b.ogv").write_bytes(whole[: len(whole) // 2] + bytes(300_000) + whole[len(whole) // 2 :])
+    with pytest.warns(clipline.CliplineWarning, match="b.ogv"):
+        assert len(probe(tmp_path / "b.ogv", "R")["R"]) == 15

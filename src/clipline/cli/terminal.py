@@ -1,5 +1,6 @@
 """How commands speak: results on stdout; progress, warnings and errors on stderr."""
 
+import io
 import json
 import os
 import sys
@@ -72,6 +73,8 @@ def reporting() -> Iterator[None]:
             say(f"warning: {message}")
 
     warnings.showwarning = show
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for terminals that lack a name's script
     bars = _Bars()
     work.tracker.set(bars.track if sys.stderr.isatty() else None)
     try:

@@ -12,7 +12,7 @@ import numpy as np
 from clipline.datasets.grouping import find_scenes, split_scene
 from clipline.datasets.lsmdc import ClipName
 from clipline.datasets.reading import PAPER_MAX_CLIPS
-from clipline.datasets.scene_list import Scene, Split, write_scenes
+from clipline.datasets.scene_list import Scene, Split, relative, write_scenes
 from clipline.datasets.slices import MIN_SECONDS, Span, slice_scenes
 from clipline.datasets.survey import Survey, survey_clips, survey_video
 from clipline.errors import CliplineError, Failure, SettingError, warn
@@ -65,9 +65,11 @@ def build(
     if out.resolve() in {file.resolve() for file in files}:
         raise SettingError(f"{out} is one of the videos; choose another name for the list")
     check_free(out, overwrite)
-    whole, films = _sorted_out(files, cut)
-    store, failed = Store(), list[Failure]()
-    root = Path(os.path.commonpath([path.absolute().parent for path in [*whole, *films]]))
+    # Python holds the bytes of a path that are not UTF-8 as these code points, and JSON cannot.
+    unlistable = [file for file in files if re.search("[\udc80-\udcff]", relative(file, out.parent.resolve()))]
+    store, failed = Store(), [Failure(file, "its name is not valid Unicode; rename it") for file in unlistable]
+    whole, films = _sorted_out([file for file in files if file not in unlistable], cut)
+    root = Path(os.path.commonpath([path.absolute().parent for path in [*whole, *films] or files]))
 
     # Keyed by content, so that two copies of a video cannot land in different splits.
     by_content: dict[str, list[Scene]] = defaultdict(list)
@@ -149,7 +151,7 @@ def _assign_splits(sizes: dict[str, int], validation: float, test: float, seed: 
         count = min(max(1, round(share * len(sizes))), len(queue) - kept) if share else 0
         splits |= dict.fromkeys(queue[:count], split)
         queue = queue[count:]
-        if share and sizes and not count:
-            warn(f"too few videos for a {split} split, which takes whole videos; give at least three")
+    if sizes and (empty := [split for split, share in shares.items() if share and split not in splits.values()]):
+        warn(f"too few videos to leave any for {' or '.join(empty)}; give at least three")
     rest: Split = "train" if kept else "test" if test else "validation"
     return splits | dict.fromkeys(queue, rest)

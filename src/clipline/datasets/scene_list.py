@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Any, Literal, cast, get_args
 
 import msgspec
 from msgspec import Struct
@@ -17,7 +17,7 @@ from clipline.media.container import check_file
 
 FORMAT, VERSION = "clipline.scenes", 1
 MAX_LIST_BYTES = 500_000_000
-SHOWN_NAMES = 5
+SHOWN_NAMES = 3
 
 Split = Literal["train", "validation", "test"]
 SPLITS: tuple[Split, ...] = get_args(Split)
@@ -81,10 +81,14 @@ class _ClipLine(Struct, omit_defaults=True, forbid_unknown_fields=True):
 class _SceneLine(Struct, omit_defaults=True, forbid_unknown_fields=True, kw_only=True):
     id: str | int | None = None
     source: str | None = None
-    split: Split | None = None
+    split: str | None = None
     kind: str = "clips"
     dropped: bool = False
     clips: list[_ClipLine | str]
+
+    def __post_init__(self) -> None:
+        self.split = "train" if self.split is None else self.split.strip().lower()
+        check_choice("split", self.split, SPLITS)
 
 
 def write_scenes(path: str | os.PathLike[str], scenes: Iterable[Scene]) -> None:
@@ -120,7 +124,7 @@ def parse_scenes(path: Path, text: str) -> Iterator[Scene | None]:
         given = [_ClipLine(clip) if isinstance(clip, str) else clip for clip in line.clips]
         clips = [Clip(_located(folder, clip.path), clip.span_seconds, clip.text) for clip in given]
         source = line.source or (given[0].path if given and given[0].span_seconds else f"scene {line.id}")
-        yield None if line.dropped else Scene(clips, source, line.split or "train", line.kind, str(line.id))
+        yield None if line.dropped else Scene(clips, source, cast(Split, line.split), line.kind, str(line.id))
 
 
 def drop_scenes(path: str | os.PathLike[str], ids: Iterable[str], *, restore: bool = False) -> None:
@@ -146,7 +150,7 @@ def _located(folder: Path, name: str) -> Path:
 def _scene_lines(path: Path, text: str) -> Iterator[tuple[int, _SceneLine]]:
     rows = [(row, line) for row, line in enumerate(text.split("\n")) if line.strip()]
     try:
-        header = msgspec.json.decode(rows[0][1], type=_Header)
+        header = msgspec.json.decode(rows[0][1], type=_Header, strict=False)
     except (IndexError, msgspec.DecodeError):
         header = None
     if header is None or header.format != FORMAT:
@@ -158,7 +162,7 @@ def _scene_lines(path: Path, text: str) -> Iterator[tuple[int, _SceneLine]]:
         raise CliplineError(f"{path}: this scene list is from a newer clipline; upgrade it")
     for number, (row, content) in enumerate(rows[1:], start=1):
         try:
-            line = msgspec.json.decode(content, type=_SceneLine)
+            line = msgspec.json.decode(content, type=_SceneLine, strict=False)
         except msgspec.DecodeError as error:
             raise CliplineError(f"{path}, line {row + 1}: {error}; mend the line or delete it") from error
         line.id = str(number) if line.id is None else line.id
