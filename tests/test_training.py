@@ -15,6 +15,7 @@ from clipline.datasets import Clip, Scene, write_scenes
 from clipline.ordering.windows import window
 from clipline.training import PRESETS, Recipe, evaluate, run_tables, train
 from clipline.training.metrics import Scores, mark
+from clipline.training.scoring import Terms, fit_weights
 
 SPLITS = ["train"] * 8 + ["validation", "test"]
 
@@ -198,3 +199,22 @@ def test_tables_stand_beside_the_papers_figures(run, planted):
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
 def test_training_on_cuda(planted, tmp_path):
     assert train(planted, tmp_path, recipe=Recipe(shrink=32, steps=200), device="cuda").validation.accuracy > 95
+
+
+def planted_terms(videos, seam_scale, precedence_signal):
+    """Pairs of clips whose seam scores are true log-odds times `seam_scale`."""
+    rng, terms = np.random.default_rng(0), []
+    for index in range(1500):
+        seam_lead, precedence_lead = seam_scale * rng.normal(2, 2), rng.normal(precedence_signal, 1)
+        seams, violations = np.array([[0, seam_lead], [0, 0]]), np.array([[0, 9], [9 + precedence_lead, 0]])
+        terms.append(Terms(seams, violations, np.arange(2), f"video {index % videos}"))
+    return terms
+
+
+def test_term_weights_follow_the_evidence_of_many_videos():
+    architecture = clipline.load_model().settings.architecture
+    many, few = (fit_weights(architecture, planted_terms(videos, 2, 0)) for videos in (500, 1))
+    assert many.seam_weight == pytest.approx(0.5, abs=0.07)
+    assert few.seam_weight > 0.9
+    assert many.precedence_weight == few.precedence_weight == 0
+    assert fit_weights(architecture, planted_terms(500, 1, 1)).precedence_weight == pytest.approx(2, rel=0.2)

@@ -19,7 +19,8 @@ class OrderNetwork(nn.Module):
             shrink=architecture.shrink,
             seed=seed,
         )
-        self.seam = SeamScorer(*cues.sizes(architecture.cues)) if architecture.cues else None
+        proving = cues.columns(cues.PROVING, among=architecture.cues).tolist()
+        self.seam = SeamScorer(*cues.sizes(architecture.cues), proving) if architecture.cues else None
 
     @classmethod
     def of(cls, model: Model) -> "OrderNetwork":

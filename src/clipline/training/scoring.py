@@ -1,6 +1,6 @@
 """Running a network over whole scenes, and fitting the weights of its two terms."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -18,8 +18,11 @@ from clipline.training.metrics import Mark, mark
 from clipline.training.orders import MAX_ENUMERATED, precedence_totals, seam_totals
 
 BATCH_SCENES = 64
-# How many scenes' worth of trust the starting weights get, so that a small validation set cannot swing them.
-PRIOR_SCENES = 10
+# The scenes of one video are so alike that all of them say no more than this many independent ones would.
+SCENES_PER_SOURCE = 15
+# How firmly the seam and precedence weights are held to their starting values, as inverse variances. The seam network
+# is trained to give log-odds, so its weight is near 1 and a few odd videos should not move it far.
+FIRMNESS = np.array([150, 0.1])
 MIN_WEIGHT = 0.01
 # Precedence costs a backbone's time. Beside a seam term, it gets a weight only if it gains more than noise would.
 MIN_GAIN_SHARE, MIN_GAIN_NATS = 0.02, 3
@@ -32,6 +35,7 @@ class Terms:
     seams: np.ndarray
     violations: np.ndarray
     places: np.ndarray
+    source: str
 
     def mark(self, settings: Settings) -> Mark:
         return mark(settings.seam_weight * self.seams, settings.precedence(self.violations), self.places)
@@ -59,18 +63,19 @@ def run_terms(network: OrderNetwork, architecture: Architecture, examples: Seque
             if network.seam is not None and example.cues is not None:
                 rows = torch.from_numpy(example.cues[..., columns]).to(device).flatten(0, 1)
                 seams = network.seam(rows).double().cpu().numpy().reshape(seams.shape)
-            terms.append(Terms(seams, violations, places))
+            terms.append(Terms(seams, violations, places, example.scene.source))
     return terms
 
 
 def fit_weights(architecture: Architecture, terms: Sequence[Terms]) -> Settings:
     """The weights under which the true orders are likeliest, which also makes confidences mean what they say."""
     unit = Settings(architecture=architecture, seam_weight=1, precedence_weight=1)
-    by_size = defaultdict(list)
+    by_size, shares, counts = defaultdict(list), defaultdict(list), Counter(scene.source for scene in terms)
     for scene in terms:
         true = np.argsort(scene.places)[:MAX_ENUMERATED]
         seams, violations = scene.seams[np.ix_(true, true)], scene.violations[np.ix_(true, true)]
         by_size[len(true)].append([seam_totals(seams), precedence_totals(unit.precedence(violations))])
+        shares[len(true)].append(min(1, SCENES_PER_SOURCE / counts[scene.source]))
     # (scenes, orders, 2): each order's two totals, less the true order's.
     leads = [(totals := np.array(some).transpose(0, 2, 1)) - totals[:, :1] for some in by_size.values()]
     # Training may shrink violations without limit, so their weight is fitted in units of their spread.
@@ -79,12 +84,12 @@ def fit_weights(architecture: Architecture, terms: Sequence[Terms]) -> Settings:
     start = np.array([1.0, 0.0] if architecture.cues else [0.0, 1.0])
 
     def loss(weights: np.ndarray) -> float:
-        surprise = sum(logsumexp(lead @ (weights * units), axis=1).sum() for lead in leads)
-        return float(surprise + PRIOR_SCENES / 2 * ((weights - start) ** 2).sum()) / (1 + len(terms))
+        surprises = (logsumexp(lead @ (weights * units), axis=1) for lead in leads)
+        return float(sum(map(np.dot, surprises, shares.values())) + FIRMNESS @ (weights - start) ** 2 / 2)
 
     if architecture.cues:
         both, alone = (minimize(loss, start, bounds=[(MIN_WEIGHT, None), (0, most)]) for most in (None, 0))
-        earned = alone.fun - both.fun > max(MIN_GAIN_SHARE * alone.fun, MIN_GAIN_NATS / (1 + len(terms)))
+        earned = alone.fun - both.fun > max(MIN_GAIN_SHARE * alone.fun, MIN_GAIN_NATS)
         best = both if earned else alone
     else:
         best = minimize(loss, start, bounds=[(0, 0), (MIN_WEIGHT, None)])

@@ -23,6 +23,7 @@ MOMENTUM = 0.9
 WARM_UP = 0.15  # of the steps
 # Far above the usual. With less, the seam network learns its few videos and does worse on others.
 SEAM_WEIGHT_DECAY = 3.0
+PROOF_WEIGHT_DECAY = 0.3
 # Sound is taken away from some scenes and from some single clips, since users' clips may lack it.
 MUTED_SCENES, MUTED_CLIPS = 0.2, 0.03
 
@@ -105,7 +106,9 @@ class Trainer:
 def _optimiser(network: OrderNetwork, recipe: Recipe) -> torch.optim.Optimizer:
     if recipe.optimiser == "sgd":
         return torch.optim.SGD(network.parameters(), momentum=MOMENTUM, weight_decay=recipe.weight_decay, fused=True)
-    parts = (network.encoder, recipe.weight_decay), (network.seam, SEAM_WEIGHT_DECAY)
+    parts: list[tuple[torch.nn.Module | None, float]] = [(network.encoder, recipe.weight_decay)]
+    if (seam := network.seam) is not None:
+        parts += [(seam.parts, SEAM_WEIGHT_DECAY), (seam.judge, SEAM_WEIGHT_DECAY), (seam.proof, PROOF_WEIGHT_DECAY)]
     groups = [{"params": part.parameters(), "weight_decay": decay} for part, decay in parts if part is not None]
     return torch.optim.AdamW(groups, fused=True)
 

@@ -25,6 +25,8 @@ SOUND_CUES: dict[str, Callable[[Hearing, Hearing], np.ndarray]] = {
     "click": sound.click,
 }
 CUES = (*PICTURE_CUES, *SOUND_CUES)
+# Those that can show that two ends touch or overlap, and not only that they are alike.
+PROVING = ("pixels", "repeats", "echo")
 
 
 class Side:
@@ -52,9 +54,9 @@ def size(name: str) -> int:
     return len(measure(blank, blank, [name]))
 
 
-def columns(names: Sequence[str]) -> np.ndarray:
-    """Where the named cues stand in a row of all of them."""
-    return np.flatnonzero([name in names for name in CUES for _ in range(size(name))])
+def columns(names: Sequence[str], among: Sequence[str] = CUES) -> np.ndarray:
+    """Where the named cues stand in a row that was measured for `among`."""
+    return np.flatnonzero([name in names for name in CUES if name in among for _ in range(size(name))])
 
 
 def sizes(names: Sequence[str]) -> tuple[int, int]:
