@@ -82,7 +82,7 @@ def repeats(tail: Sight, head: Sight) -> np.ndarray:
     head_lag, tail_lag = head.lag_seconds[in_head], tail.lag_seconds[in_tail]
     row, column = np.unravel_index(distances.argmin(), distances.shape)
     overlaps, misfits = _misfits(tail, head, distances)
-    best = misfits.min()
+    best, clear = misfits.min(), _is_clear(tail, head, misfits)
     relative = [
         distances[0, in_head],
         distances[in_tail, 0],
@@ -106,6 +106,8 @@ def repeats(tail: Sight, head: Sight) -> np.ndarray:
             best,
             best - (tail.step + head.step) / 2,
             best - distances.min(),
+            clear,
+            clear * np.tanh(min(misfits[0], np.median(misfits)) - best),
         ]
     )
 
@@ -123,6 +125,10 @@ def drift(tail: Sight, head: Sight) -> np.ndarray:
 def overlap_seconds(tail: Sight, head: Sight) -> float:
     """How much of the head repeats the tail; 0 unless one overlap fits clearly best."""
     overlaps, misfits = _misfits(tail, head, _all_distances(tail, head))
+    return round(float(overlaps[misfits.argmin()]), 3) if _is_clear(tail, head, misfits) else 0.0
+
+
+def _is_clear(tail: Sight, head: Sight, misfits: np.ndarray) -> bool:
     best = misfits.argmin()
     if best == 0:
         # Frames that merely follow one another may be alike too, and in animation on twos they are the same.
@@ -131,7 +137,7 @@ def overlap_seconds(tail: Sight, head: Sight) -> float:
         # A loop fits as well at twice the overlap. A best fit at the end of the range may go on falling beyond it.
         rival = min(misfits[0], np.median(misfits), misfits[2 * best + 1] if 2 * best + 1 < len(misfits) else np.inf)
         clear = misfits[best] < min(rival - 0.2, misfits[-1] - 0.05, max(tail.step, head.step) + 0.7)
-    return round(float(overlaps[best]), 3) if clear and misfits[best] < SAME_FRAME else 0.0
+    return bool(clear and misfits[best] < SAME_FRAME)
 
 
 def _all_distances(tail: Sight, head: Sight) -> np.ndarray:
