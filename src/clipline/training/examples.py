@@ -20,6 +20,8 @@ from clipline.ordering.model import Stream, streams_of
 from clipline.ordering.terms import Sides
 from clipline.work import each_readable, small_matrices, track
 
+UNRELATED_SECONDS = 2
+
 
 @dataclass(frozen=True, eq=False)
 class Example:
@@ -108,11 +110,22 @@ class _Seams:
         # Hard cuts under running sound are common in films but few in any list, so touching slices stand in for more.
         if not (self.edited and scene.kind == "touching" and scene.split == "train") or np.isnan(table).any():
             return table, None
-        dubbed, donors = table.copy(), self.luck.choices(list(self.sides.values()), k=count)
+        if not (donors := self._unrelated(count)):
+            return table, None
+        dubbed = table.copy()
         for a, b in permutations(range(count), 2):
             seen = cues.measure(donors[a].tail, donors[b].head, list(cues.PICTURE_CUES))
             dubbed[a, b, : len(seen)] = seen
         return table, dubbed
+
+    def _unrelated(self, count: int) -> list[Sides]:
+        """Clips far enough apart that their pictures show no join, which would belie the sound. None if too few are."""
+        spans = [(clip, clip.span_seconds) for clip in self.sides if clip.span_seconds]
+        chosen: list[tuple[Clip, tuple[float, float]]] = []
+        for clip, (start, end) in self.luck.sample(spans, min(len(spans), 10 * count)):
+            if all(max(start - other[1], other[0] - end) > UNRELATED_SECONDS for _, other in chosen):
+                chosen.append((clip, (start, end)))
+        return [self.sides[clip] for clip, _ in chosen[:count]] if len(chosen) >= count else []
 
 
 def _streams_in_files(examples: Sequence[Example]) -> dict[str, Stream]:
