@@ -16,7 +16,7 @@ import sys, pathlib
 from clipline.datasets.shots import find_shots
 from clipline.media.segments import Clip, Reader
 from clipline.work import cores
-video = Reader(Clip(pathlib.Path(sys.argv[1])), threads=cores()).video
+video = Reader(Clip(pathlib.Path(sys.argv[1])), threads=max(1, cores() - 1)).video
 print(*(round(shot.start_seconds / video.frame_seconds) for shot in find_shots(video)))
 """
 DECODE = """

@@ -7,6 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
+from itertools import islice
 from typing import Any, TypeVar
 
 from clipline.errors import ClipError, Failure
@@ -66,6 +67,15 @@ def each_readable(
             raise result
         elif (failure := Failure(result.path, result.reason)) not in failed:
             failed.append(failure)
+
+
+def ahead(items: Iterator[Item], count: int) -> Iterator[Item]:
+    """The same items, made on another thread `count` at a time while the caller works on the ones before."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(list, islice(items, count))
+        while ready := coming.result():
+            coming = pool.submit(list, islice(items, count))
+            yield from ready
 
 
 def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:

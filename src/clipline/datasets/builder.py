@@ -73,7 +73,7 @@ def build(
 
     # Keyed by content, so that two copies of a video cannot land in different splits.
     by_content: dict[str, list[Scene]] = defaultdict(list)
-    threads = max(1, cores() // max(1, len(whole)))
+    threads = max(1, cores() // max(1, len(whole)) - 1)  # one is left for the detector
     for path, survey in each_readable(lambda path: survey_video(path, store, threads), whole, "Finding shots", failed):
         content = array_digest(survey.spans, survey.colours)
         found = _video_scenes(survey, extra, random.Random(digest(content, seed)))
