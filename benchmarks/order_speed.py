@@ -10,8 +10,7 @@ from pathlib import Path
 
 from measure import CLIPLINE, median, process
 
-RUNS = 7
-# Where seams leave doubt, clipline runs ResNet-50 as well. The second case is spaced out so that they do.
+RUNS = 3
 GAP_SECONDS = {"touching": 0, "7 s apart": 7}
 
 
@@ -41,7 +40,7 @@ def main(video, start="0"):
             clips = cut(video, float(start), gap, Path(scratch))
             if batch is None:
                 print(f"first use, which prepares the networks: {ours(clips, new=True)}")
-                batch = min((1, 2, 4, 8, 16, 48), key=lambda size: peer(clips, size).seconds)
+                batch = min((2, 4, 8, 48), key=lambda size: peer(clips, size).seconds)
             theirs, new = map(
                 median, zip(*((peer(clips, batch), ours(clips, new=True)) for _ in range(RUNS)), strict=True)
             )

@@ -14,9 +14,9 @@ RUNS = 3
 DETECT = """
 import sys, pathlib
 from clipline.datasets.shots import find_shots
-from clipline.media.segments import Clip, Reader
+from clipline.media.video import Source, Video
 from clipline.work import cores
-video = Reader(Clip(pathlib.Path(sys.argv[1])), threads=max(1, cores() - 1)).video
+video = Video(Source(pathlib.Path(sys.argv[1])), threads=max(1, cores() - 1), rough=True)
 print(*(round(shot.start_seconds / video.frame_seconds) for shot in find_shots(video)))
 """
 DECODE = """

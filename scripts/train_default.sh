@@ -6,7 +6,6 @@ model=$here/../src/clipline/ordering/default_model
 scratch=$(mktemp -d)
 trap 'rm -r "$scratch"' EXIT
 
-# This seed leaves out a mix for validation: edited and unbroken footage, with sound and without.
 clipline dataset build "$1" --out "$scratch/scenes.jsonl" --extra 900 --test 0 --seed 4 --no-sheet
 clipline train "$scratch/scenes.jsonl" --out "$model" --overwrite
 cat "$here/default_footage.md" >> "$model/README.md"

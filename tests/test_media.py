@@ -1,4 +1,5 @@
 import math
+import weakref
 
 import av
 import numpy as np
@@ -7,6 +8,8 @@ from footage import SAMPLE_RATE, flat, panning, with_text_track, write_video
 from probes import probe
 
 import clipline
+from clipline.media.container import Source
+from clipline.media.video import Video
 
 SRT = "1\n00:00:00,100 --> 00:00:00,500\nthe <i>door</i>\n\n2\n00:00:01,400 --> 00:00:01,900\na window\n"
 SAID = [[1, 0, 0, 0], [0, 0, 0, 0], [0, 1, 0, 0]]
@@ -123,3 +126,11 @@ def test_reading_goes_on_past_damage_to_the_container(tmp_path):
     (tmp_path / "b.ogv").write_bytes(whole[: len(whole) // 2] + bytes(300_000) + whole[len(whole) // 2 :])
     with pytest.warns(clipline.CliplineWarning, match="b.ogv"):
         assert len(probe(tmp_path / "b.ogv", "R")["R"]) == 15
+
+
+def test_a_video_that_is_dropped_lets_go_of_its_file_at_once(tmp_path):
+    video = Video(Source(write_video(tmp_path / "a.mp4", flat([90] * 48))))
+    next(video.frames(1.0))
+    alive = weakref.ref(video)
+    del video
+    assert alive() is None

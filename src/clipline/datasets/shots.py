@@ -10,10 +10,9 @@ from clipline.media.video import Frame, Video
 from clipline.work import ahead
 
 DETECTION_WIDTH = 64
-COLOUR_WIDTH = 128
 PICTURE_WIDTH = 320
 COLOUR_LEVELS = 6
-COLOUR_EVERY = 4  # frames
+COLOUR_EVERY = 8  # frames
 MIN_SHOT_SECONDS = 0.6  # the `scenedetect` command's default
 # The detector weighs a frame against this many on each side, and so reports a cut this many frames late.
 DETECTOR_DELAY = 2
@@ -35,7 +34,7 @@ def find_shots(video: Video, *, detect: bool = True) -> Iterator[Shot]:
     import cv2
 
     def histogram(frame: Frame) -> np.ndarray:
-        small = np.ascontiguousarray(video.pixels(frame, *video.size_at(COLOUR_WIDTH), smooth=False))
+        small = np.ascontiguousarray(video.pixels(frame, *video.size_at(DETECTION_WIDTH), smooth=False))
         return cv2.calcHist([small], [0, 1, 2], None, [COLOUR_LEVELS] * 3, [0, 256] * 3).ravel()
 
     def shot() -> Shot:

@@ -12,10 +12,11 @@ from clipline.errors import Failure, warn
 from clipline.features.store import Entry, Store
 from clipline.files import digest
 from clipline.media.clip import Clip
-from clipline.media.segments import Reader
+from clipline.media.container import Source
+from clipline.media.video import Video
 from clipline.work import each_readable
 
-VERSION = 1
+VERSION = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,12 +36,13 @@ class Survey:
 
 
 def survey_video(path: Path, store: Store, threads: int) -> Survey:
-    reader = Reader(Clip(path), threads=threads)
+    clip, source = Clip(path), Source(path)
 
     def compute(_: list[str]) -> dict[str, Entry]:
-        return {"shots": Entry(vars(Survey.of(find_shots(reader.video))), reader.source.damage)}
+        survey = Survey.of(find_shots(Video(source, threads=threads, rough=True)))
+        return {"shots": Entry(vars(survey), source.damage)}
 
-    entries = store.fetch(reader.clip, lambda: {"shots": digest(reader.clip.content_key(), "shots", VERSION)}, compute)
+    entries = store.fetch(clip, lambda: {"shots": digest(clip.content_key(), "shots", VERSION)}, compute)
     return Survey(**entries["shots"].arrays)
 
 
@@ -63,8 +65,8 @@ def survey_clips(paths: list[Path], store: Store, failed: list[Failure]) -> tupl
 
 
 def _as_one_shot(path: Path) -> Shot:
-    reader = Reader(Clip(path))
-    (shot,) = find_shots(reader.video, detect=False)
-    if reader.source.damage:
-        warn(f"{path}: {reader.source.damage}")
+    source = Source(path)
+    (shot,) = find_shots(Video(source, rough=True), detect=False)
+    if source.damage:
+        warn(f"{path}: {source.damage}")
     return shot

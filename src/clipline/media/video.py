@@ -4,6 +4,7 @@ import struct
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 
 import av
@@ -53,10 +54,12 @@ class Orientation:
 
 
 class Video:
-    """The main picture stream of a source."""
+    """The main picture stream of a source. `rough` skips deblocking: faster, and good enough to find cuts."""
 
-    def __init__(self, source: Source, *, threads: int = 1) -> None:
-        self.source, self.threads = source, threads
+    def __init__(self, source: Source, *, threads: int = 1, rough: bool = False) -> None:
+        self.source = source
+        # Not a method: a waiting generator that held this object would keep its file open until a garbage collection.
+        self._pictures = partial(_pictures, source, threads, rough)
         self._scalers: dict[tuple[int, int, str], VideoReformatter] = defaultdict(VideoReformatter)
         container = source.open()
         stream = source.main_picture(container)
@@ -125,13 +128,6 @@ class Video:
             threads=1,
         )
 
-    def _pictures(self, container: InputContainer, from_seconds: float | None = None) -> Iterator[av.VideoFrame]:
-        with container:
-            stream = self.source.main_picture(container)
-            stream.codec_context.thread_type = "AUTO"
-            stream.codec_context.thread_count = self.threads
-            yield from decode(self.source, stream, from_seconds=from_seconds)
-
     def _timed(self, pictures: Iterator[av.VideoFrame]) -> Iterator[Frame]:
         """Each picture lasts until the next. One with no timestamp, or one that runs backwards, simply follows."""
         held, start = None, 0.0
@@ -148,6 +144,18 @@ class Video:
         if held is not None:
             stated = float(held.duration * held.time_base) if held.duration and held.time_base else 0.0
             yield Frame(held, start, start + (stated if 0 < stated < MAX_SECONDS else self.frame_seconds))
+
+
+def _pictures(
+    source: Source, threads: int, rough: bool, container: InputContainer, from_seconds: float | None = None
+) -> Iterator[av.VideoFrame]:
+    with container:
+        stream = source.main_picture(container)
+        stream.codec_context.thread_type = "AUTO"
+        stream.codec_context.thread_count = threads
+        if rough:
+            stream.codec_context.options = {"skip_loop_filter": "all"}
+        yield from decode(source, stream, from_seconds=from_seconds)
 
 
 def _stated_end_seconds(container: InputContainer, stream: av.VideoStream) -> float | None:
