@@ -3,6 +3,7 @@ import math
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -121,10 +122,13 @@ def test_the_seed_decides_the_model(planted, model, tmp_path):
 def test_a_killed_run_goes_on_to_the_same_model(run, planted, tmp_path):
     arguments = ["train", str(planted), "--steps", "600", "--shrink", "64", "--device", "cpu", "--out"]
     progress = tmp_path / "killed.checkpoint" / "progress.json"
+
+    def has_steps():
+        with suppress(FileNotFoundError):
+            return b'"step"' in progress.read_bytes()
+
     with subprocess.Popen([sys.executable, "-m", "clipline", *arguments, tmp_path / "killed"]) as process:
-        while process.poll() is None and not any(
-            b'"step"' in file.read_bytes() for file in [progress] if file.exists()
-        ):
+        while process.poll() is None and not has_steps():
             time.sleep(0.05)
         process.kill()
     assert not (tmp_path / "killed").exists()
