@@ -143,7 +143,8 @@ def _video_scenes(survey: Survey, extra: int, rng: random.Random) -> list[tuple[
 def _assign_splits(sizes: dict[str, int], validation: float, test: float, seed: int) -> dict[str, Split]:
     """Whole sources at random, but the one with most scenes is the last to leave training."""
     queue = sorted(sizes, key=lambda content: digest(content, seed))
-    queue.sort(key=lambda content: sizes[content] == max(sizes.values()))
+    most = max(sizes.values(), default=0)
+    queue.sort(key=lambda content: sizes[content] == most)
     kept = 0 if validation + test == 1 else 1
     splits: dict[str, Split] = {}
     shares: dict[Split, float] = {"test": test, "validation": validation}

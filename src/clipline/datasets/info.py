@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from clipline.datasets.reading import read_scenes
-from clipline.datasets.scene_list import SPLITS, Scene, SceneList, missing_files
+from clipline.datasets.scene_list import SPLITS, Scene, SceneList, distinct_clips, missing_files
 from clipline.errors import Failure
 from clipline.features import result
 from clipline.media.clip import Clip
@@ -45,12 +45,12 @@ def describe(scenes: Paths | SceneList) -> Info:
     everything = listing.split("all")
     missing, failed = missing_files(everything), list[Failure]()
     absent = set(missing)
-    present = list(dict.fromkeys(clip for scene in everything for clip in scene.clips if clip.path not in absent))
+    present = [clip for clip in distinct_clips(everything) if clip.path not in absent]
     segments = dict(each_readable(_segments, present, "Measuring clips", failed))
 
     def count(scenes: list[Scene]) -> Counts:
         sizes = [len(scene.clips) for scene in scenes]
-        lengths = Counter(segments[clip] for clip in {c for scene in scenes for c in scene.clips} if clip in segments)
+        lengths = Counter(segments[clip] for clip in distinct_clips(scenes) if clip in segments)
         sources = len({scene.source for scene in scenes})
         return Counts(len(scenes), sources, round(chance(sizes), 2), _sorted(Counter(sizes)), _sorted(lengths))
 

@@ -19,7 +19,7 @@ _NAME = re.compile(rf"(.+)_{_TIME}-{_TIME}")
 _SPLITS: dict[str, Split] = {"train": "train", "val": "validation", "test": "test"}
 
 
-@dataclass(frozen=True, order=True)
+@dataclass(frozen=True)
 class ClipName:
     film: str
     start_seconds: float

@@ -53,6 +53,17 @@ class SceneList:
         raise CliplineError(f"{self.name}: no scenes in the split {split!r}{others}{reasons}")
 
 
+def distinct_clips(scenes: Iterable[Scene]) -> list[Clip]:
+    return list(dict.fromkeys(clip for scene in scenes for clip in scene.clips))
+
+
+def grouped_by_source(scenes: Iterable[Scene]) -> dict[str, list[Scene]]:
+    groups: dict[str, list[Scene]] = {}
+    for scene in scenes:
+        groups.setdefault(scene.source, []).append(scene)
+    return groups
+
+
 def missing_files(scenes: Iterable[Scene]) -> list[Path]:
     return [path for path in dict.fromkeys(clip.path for scene in scenes for clip in scene.clips) if not path.is_file()]
 

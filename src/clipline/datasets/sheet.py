@@ -3,7 +3,6 @@
 import base64
 import os
 import shlex
-from collections import defaultdict
 from html import escape
 from importlib import resources
 from pathlib import Path
@@ -12,11 +11,11 @@ from string import Template
 import numpy as np
 
 from clipline.datasets.reading import read_scenes
-from clipline.datasets.scene_list import Scene, SceneList
+from clipline.datasets.scene_list import Scene, SceneList, distinct_clips, grouped_by_source
 from clipline.datasets.slices import KINDS
 from clipline.errors import ClipError, Failure
 from clipline.features.store import Entry, Store
-from clipline.files import check_free, digest, write_atomically
+from clipline.files import check_free, write_atomically
 from clipline.media.clip import Clip
 from clipline.media.container import Source
 from clipline.media.discover import Paths
@@ -33,11 +32,9 @@ def write_sheet(scenes: Paths | SceneList, out: str | os.PathLike[str], *, overw
     """Returns the clips that could not be shown."""
     check_free(out := Path(out), overwrite)
     listing = read_scenes(scenes)
-    by_source: dict[str, list[Scene]] = defaultdict(list)
-    for scene in listing.split("all"):
-        by_source[scene.source].append(scene)
+    by_source = grouped_by_source(listing.split("all"))
     shown = {source: _shown(some) for source, some in by_source.items()}
-    clips = list(dict.fromkeys(clip for some in shown.values() for scene in some for clip in scene.clips))
+    clips = distinct_clips(scene for some in shown.values() for scene in some)
     store, failed = Store(), list[Failure]()
     pictures = dict(each_readable(lambda clip: _jpeg(clip, store), clips, "Drawing the contact sheet", failed))
 
@@ -86,13 +83,13 @@ def _jpeg(clip: Clip, store: Store) -> str:
     """The clip's middle frame, in base 64."""
     import cv2
 
-    def draw(_: list[str]) -> dict[str, Entry]:
+    def draw() -> Entry:
         video = Video(Source(clip.path))
         frame = next(video.frames(sum(clip.span_seconds or (0, video.stated_seconds or 0)) / 2), None)
         if frame is None:
             raise ClipError(clip.path, "it ends before a listed clip does; check the scene list's times")
         pixels = np.ascontiguousarray(video.pixels(frame, *video.size_at(WIDTH))[..., ::-1])
-        return {"jpeg": Entry({"bytes": cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1]})}
+        return Entry({"bytes": cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1]})
 
-    entries = store.fetch(clip, lambda: {"jpeg": digest(clip.content_key(), "jpeg", WIDTH, JPEG_QUALITY)}, draw)
-    return base64.b64encode(entries["jpeg"].arrays["bytes"].tobytes()).decode()
+    entry = store.fetch_one(clip, ("jpeg", WIDTH, JPEG_QUALITY), draw)
+    return base64.b64encode(entry.arrays["bytes"].tobytes()).decode()

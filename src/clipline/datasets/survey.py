@@ -36,14 +36,13 @@ class Survey:
 
 
 def survey_video(path: Path, store: Store, threads: int) -> Survey:
-    clip, source = Clip(path), Source(path)
+    source = Source(path)
 
-    def compute(_: list[str]) -> dict[str, Entry]:
+    def compute() -> Entry:
         survey = Survey.of(find_shots(Video(source, threads=threads, rough=True)))
-        return {"shots": Entry(vars(survey), source.damage)}
+        return Entry(vars(survey), source.damage)
 
-    entries = store.fetch(clip, lambda: {"shots": digest(clip.content_key(), "shots", VERSION)}, compute)
-    return Survey(**entries["shots"].arrays)
+    return Survey(**store.fetch_one(Clip(path), ("shots", VERSION), compute).arrays)
 
 
 def survey_clips(paths: list[Path], store: Store, failed: list[Failure]) -> tuple[list[Path], Survey]:

@@ -16,7 +16,7 @@ import safetensors.numpy
 from safetensors import SafetensorError, safe_open
 
 from clipline.errors import SettingError, warn
-from clipline.files import cache_folder, own_files, write_atomically
+from clipline.files import cache_folder, digest, own_files, write_atomically
 from clipline.media.clip import Clip
 
 VERSION = "1"
@@ -51,6 +51,10 @@ class Store:
         if damage := next((entry.damage for entry in entries.values() if entry.damage), None):
             warn(f"{clip.path}: {damage}")
         return entries
+
+    def fetch_one(self, clip: Clip, settings: tuple[object, ...], compute: Callable[[], Entry]) -> Entry:
+        """The one entry that depends on nothing but the clip's content and these settings."""
+        return self.fetch(clip, lambda: {"": digest(clip.content_key(), *settings)}, lambda _: {"": compute()})[""]
 
     def get(self, key: str) -> Entry | None:
         path = self._path(key)

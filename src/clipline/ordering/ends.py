@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from clipline.features.store import Entry, Store
-from clipline.files import array_digest, digest
+from clipline.files import array_digest
 from clipline.media.grid import SEGMENT_SECONDS
 from clipline.media.segments import Reader, Request
 
@@ -37,16 +37,12 @@ class Ends:
 
 
 def read_ends(reader: Reader, store: Store) -> Ends:
-    clip = reader.clip
-    entries = store.fetch(
-        clip, lambda: {"ends": digest(clip.content_key(), "ends", VERSION)}, lambda _: _decode(reader)
-    )
-    arrays = entries["ends"].arrays
+    arrays = store.fetch_one(reader.clip, ("ends", VERSION), lambda: _decode(reader)).arrays
     head, tail = (End(*(arrays[f"{end}.{part}"] for part in ("pictures", "lags", "sound"))) for end in ("head", "tail"))
     return Ends(head, tail, array_digest(*(arrays[name] for name in sorted(arrays))))
 
 
-def _decode(reader: Reader) -> dict[str, Entry]:
+def _decode(reader: Reader) -> Entry:
     count = math.ceil(SECONDS / SEGMENT_SECONDS)
     segments = reader.ends(Request(thumbnail_size=SIZE), count, count + 1)  # the last one may be short
     thumbnails = {start: picture for segment in segments for start, picture in segment.thumbnails.items()}
@@ -58,7 +54,7 @@ def _decode(reader: Reader) -> dict[str, Entry]:
         arrays[f"{end}.pictures"] = np.stack([thumbnails[start] for start in near])
         arrays[f"{end}.lags"] = np.abs(near - near[0]).round(4).astype(np.float32)
         arrays[f"{end}.sound"] = sound[:SAMPLES].clip(-8, 8).astype(np.float16)
-    return {"ends": Entry(arrays, reader.source.damage)}
+    return Entry(arrays, reader.source.damage)
 
 
 def _sounds(reader: Reader, seconds: float) -> tuple[np.ndarray, np.ndarray]:

@@ -1,14 +1,13 @@
 """Scenes with their features and cues worked out, ready for training or scoring."""
 
 import random
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import permutations
 
 import numpy as np
 
-from clipline.datasets.scene_list import Scene, describe_missing, missing_files
+from clipline.datasets.scene_list import Scene, describe_missing, distinct_clips, grouped_by_source, missing_files
 from clipline.errors import ClipError, CliplineError, Failure
 from clipline.features import result
 from clipline.features.extractor import Extractor
@@ -65,9 +64,7 @@ def holds_features(scenes: Sequence[Scene]) -> bool:
 @small_matrices()
 def prepare(scenes: Sequence[Scene], extractor: Extractor | None, *, seam: bool) -> Prepared:
     """Without an extractor, clips are feature files. A scene with a clip that cannot be read is left out."""
-    by_source: dict[str, list[Scene]] = defaultdict(list)
-    for scene in scenes:
-        by_source[scene.source].append(scene)
+    by_source = grouped_by_source(scenes)
 
     def read(clip: Clip) -> tuple[Features, Sides | None]:
         if extractor is None:
@@ -78,7 +75,7 @@ def prepare(scenes: Sequence[Scene], extractor: Extractor | None, *, seam: bool)
     examples, failed = [], list[Failure]()
     # A source at a time, since the ends of a clip are large and only their cues are kept.
     for source, some in track(by_source.items(), "Preparing videos", len(by_source)):
-        clips = list(dict.fromkeys(clip for scene in some for clip in scene.clips))
+        clips = distinct_clips(some)
         found = dict(each_readable(read, clips, source, failed))
         whole = [scene for scene in some if all(clip in found for clip in scene.clips)]
         seams = _Seams({clip: sides for clip, (_, sides) in found.items() if sides}, whole)

@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from clipline.media.grid import FRAME_RATE
 from clipline.ordering.ends import SIZE, End
 
 ANCHOR_SECONDS = np.array([0, 0.04, 0.125, 0.25, 0.5, 1, 1.8])
@@ -49,7 +50,7 @@ class Sight:
 
     def __init__(self, end: End) -> None:
         self.lag_seconds = end.lag_seconds
-        self.frame_seconds = float(np.median(np.diff(end.lag_seconds))) if len(end.lag_seconds) > 1 else 1 / 24
+        self.frame_seconds = float(np.median(np.diff(end.lag_seconds))) if len(end.lag_seconds) > 1 else 1 / FRAME_RATE
         anchors = end.pictures[np.abs(end.lag_seconds[:, None] - ANCHOR_SECONDS).argmin(0)]
         self.pixels = Look(anchors.reshape(len(anchors), -1), _pixel_distance)
         self.edges = Look(_gradients(anchors), _euclidean_distance)
