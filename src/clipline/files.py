@@ -6,19 +6,21 @@ import re
 import shutil
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import platformdirs
 
-from clipline.errors import CliplineError, SettingError
+from clipline.errors import ClipError, SettingError
 
 WHOLE_HASH_BYTES = 64 << 20
 SAMPLE_BYTES = 1 << 20
 # Two writes this close together may leave the same time on a file.
 CLOCK_TICK_SECONDS = 2
+# A scratch file that nothing has written to for this long has no owner.
+IDLE_SECONDS = 600
 
 
 def cache_folder() -> Path:
@@ -31,13 +33,19 @@ def own_files(folder: Path) -> list[Path]:
 
 
 @contextmanager
-def atomic(target: Path) -> Iterator[Path]:
-    """Yield a scratch path. The file or folder made there becomes `target` if the block ends well."""
+def atomic(target: Path, *, durable: bool = False) -> Iterator[Path]:
+    """Yield a scratch path. The file or folder made there becomes `target` if the block ends well.
+
+    A `durable` file is on the disk by then, and not only in the system's cache.
+    """
     target.parent.mkdir(parents=True, exist_ok=True)
-    scratch = target.with_name(f".{os.urandom(8).hex()}.partial{target.suffix}")
+    scratch = target.with_name(f".{os.urandom(8).hex()}.partial")
     replaced = scratch.with_name(f"{scratch.name}.old")
     try:
         yield scratch
+        if durable:
+            with scratch.open("rb+") as file:
+                os.fsync(file.fileno())
         if scratch.is_dir() and target.is_dir():
             target.rename(replaced)  # a folder cannot be renamed over one that holds files
         scratch.replace(target)
@@ -45,6 +53,17 @@ def atomic(target: Path) -> Iterator[Path]:
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
         scratch.unlink(missing_ok=True)
+
+
+def remove_abandoned(folder: Path) -> None:
+    """Delete the scratch files that killed processes left here."""
+    for path in folder.glob(".*.partial"):
+        with suppress(OSError):
+            if (
+                re.fullmatch(r"\.[0-9a-f]{16}\.partial", path.name)
+                and path.stat().st_mtime < time.time() - IDLE_SECONDS
+            ):
+                path.unlink()
 
 
 def write_atomically(target: Path, content: bytes) -> None:
@@ -94,11 +113,16 @@ def _fingerprint(path: Path, stamp: tuple[int, ...]) -> str:
 _remembered_fingerprint = lru_cache(maxsize=1024)(_fingerprint)
 
 
-def read_text(path: Path) -> str:
-    """A text file in whatever encoding it was saved, with Unix line ends."""
+def read_text(path: Path, encoding: str | None = None) -> str:
+    """A text file with Unix line ends, in the named encoding or else in whichever it seems to be."""
     import charset_normalizer
 
-    text = charset_normalizer.from_path(path).best()
+    try:
+        text = path.read_text(encoding) if encoding else charset_normalizer.from_path(path).best()
+    except LookupError:
+        raise SettingError(f"unknown encoding {encoding!r}; give a name such as utf-8, cp1252 or shift-jis") from None
+    except UnicodeError:
+        raise ClipError(path, f"not in {encoding}; name its encoding, or save it as UTF-8") from None
     if text is None:
-        raise CliplineError(f"{path}: not a text file; save it as UTF-8")
+        raise ClipError(path, "not a text file; save it as UTF-8")
     return str(text).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")

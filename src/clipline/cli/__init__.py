@@ -2,7 +2,7 @@
 
 import typer
 
-from clipline.cli import backbones, cache, dataset, evaluate, extract, order, tables, train
+from clipline.cli import backbones, cache, dataset, evaluate, export, extract, order, tables, train
 from clipline.cli.terminal import reporting
 
 app = typer.Typer(
@@ -30,7 +30,15 @@ def _options(
     pass
 
 
-for command in order.order, extract.extract, train.train, evaluate.evaluate, tables.tables, backbones.backbones:
+for command in (
+    order.order,
+    export.export,
+    extract.extract,
+    train.train,
+    evaluate.evaluate,
+    tables.tables,
+    backbones.backbones,
+):
     app.command()(command)
 app.add_typer(dataset.app, name="dataset")
 app.add_typer(cache.app, name="cache")

@@ -36,6 +36,10 @@ Weights = Annotated[
     list[str] | None, Option(metavar="NAME=FILE", description="The file of a backbone that does not download.")
 ]
 
+SubtitleEncoding = Annotated[
+    str | None, Option(metavar="NAME", description="Of subtitle files, such as cp1252. It is detected if not given.")
+]
+
 Videos = Annotated[Path | None, Option(metavar="DIR", description="For the paper's lists: the LSMDC folder.")]
 Subtitles = Annotated[
     Path | None,

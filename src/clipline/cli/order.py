@@ -1,36 +1,90 @@
 import os
 import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
 
 import clipline
-from clipline.cli import options
+from clipline.cli import export, options
 from clipline.cli.terminal import finish, print_json, print_table, say
+
+if TYPE_CHECKING:
+    from clipline import Ordering
+
+Pairs = list[tuple[Path, Path]] | None
 
 
 def order(
     paths: options.Clips,
     json: options.Json = False,
+    join: export.Join = None,
+    report: export.Report = None,
+    timeline: export.Timeline = None,
+    links: export.Links = None,
+    copies: export.Copies = None,
+    one_sequence: Annotated[bool, Option("--one-sequence", description="All clips belong to one recording.")] = False,
+    excerpts: Annotated[
+        bool, Option("--excerpts", description="Read whole clips, to find those that lie inside others.")
+    ] = False,
+    first: Annotated[list[Path] | None, Option(metavar="CLIP", description="This clip starts its recording.")] = None,
+    force: Annotated[Pairs, Option(metavar="A B", description="B comes directly after A.")] = None,
+    forbid: Annotated[Pairs, Option(metavar="A B", description="B does not come directly after A.")] = None,
+    apart: Annotated[Pairs, Option(metavar="A B", description="A and B are from different recordings.")] = None,
     model: options.ModelName = "default",
     precision: options.Precision = "int8",
     weights: options.Weights = None,
+    subtitle_encoding: options.SubtitleEncoding = None,
+    overwrite: options.Overwrite = False,
 ) -> None:
-    """Put clips in order from their pictures, motion and sound.
+    """Put clips in order from their pictures, motion and sound, and split them into recordings.
 
     Prints a table on a terminal, and one path a line when piped. Names, dates and tags play no part.
     """
-    loaded = clipline.load_model(model, weights=options.weight_files(weights))
-    ordering = clipline.order(paths, model=loaded, precision=precision, on_error="skip")
-    doubtful = [join for join in ordering.joins if join.doubt]
+    exports = export.Exports(join, report, timeline, links, copies, subtitle_encoding, overwrite)
+    ordering = clipline.order(
+        paths,
+        model=clipline.load_model(model, weights=options.weight_files(weights)),
+        one_sequence=one_sequence,
+        excerpts=excerpts,
+        precision=precision,
+        on_error="skip",
+        **options.chosen(first=first, force=force, forbid=forbid, apart=apart),
+    )
     if json:
         print_json(ordering)
-    elif not sys.stdout.isatty():
-        sys.stdout.buffer.writelines(os.fsencode(path) + b"\n" for path in ordering.paths)
-    elif ordering.paths:
-        rows = [(1, ordering.paths[0], "", "")]
-        for place, join in enumerate(ordering.joins, start=2):
+    elif sys.stdout.isatty():
+        _print_tables(ordering)
+    else:
+        _print_paths(ordering)
+    finish(ordering.failed + exports.write(ordering))
+
+
+def _print_paths(ordering: "Ordering") -> None:
+    sys.stdout.buffer.writelines(os.fsencode(path) + b"\n" for path in ordering.paths)
+    sys.stdout.flush()
+    counts = {
+        "recordings": len(ordering.recordings) * (len(ordering.recordings) > 1),
+        "duplicates": len(ordering.duplicates),
+        "joins worth checking": sum(bool(join.doubt) for join in ordering.joins),
+    }
+    if told := [f"{what}: {count:,}" for what, count in counts.items() if count]:
+        say(f"{', '.join(told).capitalize()}; --json or --report says which")
+
+
+def _print_tables(ordering: "Ordering") -> None:
+    joins = {join.after: join for join in ordering.joins}
+    for number, recording in enumerate(ordering.recordings, start=1):
+        rows = [(1, recording[0], "", "")]
+        for place, join in enumerate(map(joins.__getitem__, recording[1:]), start=2):
             notes = [f"repeats {join.overlap_seconds:.2f} s"] * bool(join.overlap_seconds)
             notes += [f"check: {join.doubt}"] * bool(join.doubt)
             rows.append((place, join.after, f"{min(99, int(100 * join.confidence))}%", "; ".join(notes)))
-        print_table(["#", "Clip", "Follows on", ""], rows, align="rlrl")
-    if doubtful and not json and not sys.stdout.isatty():
-        say(f"{len(doubtful)} of {len(ordering.joins)} joins are worth checking; --json says which")
-    finish(ordering.failed)
+        title = f"Recording {number}" if len(ordering.groups) > 1 else ""
+        print_table(["#", "Clip", "Follows on", ""], rows, align="rlrl", title=title)
+    if ordering.duplicates:
+        copies = [
+            (copy.path, copy.original, "" if copy.offset_seconds is None else f"from {copy.offset_seconds:.2f} s")
+            for copy in ordering.duplicates
+        ]
+        print_table(["Clip", "Repeats", ""], copies, align="lll", title="Duplicates")

@@ -1,6 +1,5 @@
 """A contact sheet: one self-contained page on which to check scenes by eye."""
 
-import base64
 import os
 import shlex
 from html import escape
@@ -8,13 +7,12 @@ from importlib import resources
 from pathlib import Path
 from string import Template
 
-import numpy as np
-
 from clipline.datasets.reading import read_scenes
 from clipline.datasets.scene_list import Scene, SceneList, distinct_clips, grouped_by_source
 from clipline.datasets.slices import KINDS
-from clipline.errors import ClipError, Failure
-from clipline.features.store import Entry, Store
+from clipline.errors import Failure
+from clipline.features.pictures import image_tags
+from clipline.features.store import Store
 from clipline.files import check_free, write_atomically
 from clipline.media.clip import Clip
 from clipline.media.container import Source
@@ -23,7 +21,6 @@ from clipline.media.video import Video
 from clipline.work import each_readable
 
 WIDTH = 200
-JPEG_QUALITY = 70
 # Sliced scenes are in order by construction, so a few of each video show what they are like.
 SLICED_SHOWN = 8
 
@@ -36,7 +33,7 @@ def write_sheet(scenes: Paths | SceneList, out: str | os.PathLike[str], *, overw
     shown = {source: _shown(some) for source, some in by_source.items()}
     clips = distinct_clips(scene for some in shown.values() for scene in some)
     store, failed = Store(), list[Failure]()
-    pictures = dict(each_readable(lambda clip: _jpeg(clip, store), clips, "Drawing the contact sheet", failed))
+    pictures = dict(each_readable(lambda clip: _middle(clip, store), clips, "Drawing the contact sheet", failed))
 
     sections = []
     for source, some in shown.items():
@@ -65,10 +62,8 @@ def _row(scene: Scene, pictures: dict[Clip, str]) -> str:
     figures = []
     for clip in scene.clips:
         caption = "–".join(map(_clock, clip.span_seconds)) if clip.span_seconds else clip.path.name
-        picture = (
-            f'<img alt="" loading="lazy" src="data:image/jpeg;base64,{pictures[clip]}">' if clip in pictures else ""
-        )
-        figures.append(f"<figure>{picture or '<i>unreadable</i>'}<figcaption>{escape(caption)}</figcaption></figure>")
+        picture = pictures.get(clip, "<i>unreadable</i>")
+        figures.append(f"<figure>{picture}<figcaption>{escape(caption)}</figcaption></figure>")
     box = f'<input type="checkbox" value="{escape(shlex.quote(scene.id))}">'
     title = f"<span>{box} <b>{escape(scene.id)}</b><small>{escape(scene.kind)}</small></span>"
     return f"<label>{title}<div>{''.join(figures)}</div></label>"
@@ -79,17 +74,6 @@ def _clock(seconds: float) -> str:
     return f"{minutes}:{tenths / 10:04.1f}"
 
 
-def _jpeg(clip: Clip, store: Store) -> str:
-    """The clip's middle frame, in base 64."""
-    import cv2
-
-    def draw() -> Entry:
-        video = Video(Source(clip.path))
-        frame = next(video.frames(sum(clip.span_seconds or (0, video.stated_seconds or 0)) / 2), None)
-        if frame is None:
-            raise ClipError(clip.path, "it ends before a listed clip does; check the scene list's times")
-        pixels = np.ascontiguousarray(video.pixels(frame, *video.size_at(WIDTH))[..., ::-1])
-        return Entry({"bytes": cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1]})
-
-    entry = store.fetch_one(clip, ("jpeg", WIDTH, JPEG_QUALITY), draw)
-    return base64.b64encode(entry.arrays["bytes"].tobytes()).decode()
+def _middle(clip: Clip, store: Store) -> str:
+    span = clip.span_seconds or (0, Video(Source(clip.path)).stated_seconds or 0)
+    return image_tags(clip.path, [(sum(span) / 2, WIDTH)], store)[0]

@@ -16,10 +16,10 @@ import safetensors.numpy
 from safetensors import SafetensorError, safe_open
 
 from clipline.errors import SettingError, warn
-from clipline.files import cache_folder, digest, own_files, write_atomically
+from clipline.files import cache_folder, digest, own_files, remove_abandoned, write_atomically
 from clipline.media.clip import Clip
 
-VERSION = "1"
+VERSION = "2"
 DEFAULT_GIGABYTES = 5.0
 # Measuring the store means listing it, so a process does that only after writing this share of the limit.
 SLACK = 0.02
@@ -97,6 +97,7 @@ class Store:
         return [(path, size) for _, path, size in sorted(found)]
 
     def shrink_to(self, size_bytes: int) -> None:
+        remove_abandoned(self.folder)
         entries = self.entries()
         excess = sum(size for _, size in entries) - size_bytes
         for path, size in entries:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from clipline.files import fingerprint
+from clipline.files import digest, fingerprint
 from clipline.media.container import check_file
 
 
@@ -14,11 +14,12 @@ class Clip:
     span_seconds: tuple[float, float] | None = None
     # What is said in the clip, for data sets that list it. None looks for subtitles.
     text: str | None = None
+    subtitle_encoding: str | None = None  # None detects it
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "path", Path(self.path))
 
-    def content_key(self) -> object:
+    def content_key(self) -> str:
         """A value that changes whenever the clip's pictures or sound do."""
         check_file(self.path)
-        return fingerprint(self.path), self.span_seconds
+        return digest(fingerprint(self.path), self.span_seconds)

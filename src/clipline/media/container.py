@@ -58,6 +58,22 @@ class Source:
         return main
 
 
+@dataclass(frozen=True)
+class Encoding:
+    settings: tuple[object, ...]  # equal for clips from one camera or one export
+    bit_rate: int
+
+
+def encoding_of(path: Path) -> Encoding:
+    with (source := Source(path)).open() as container:
+        codec = source.main_picture(container).codec_context
+        return Encoding((codec.name, codec.width, codec.height, codec.extradata), codec.bit_rate or 0)
+
+
+def sound_tracks(container: InputContainer) -> list[av.AudioStream]:
+    return [stream for stream in container.streams.audio if stream.codec_context and stream.codec_context.sample_rate]
+
+
 def check_file(path: Path) -> None:
     try:
         if not path.exists():

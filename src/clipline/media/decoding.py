@@ -1,6 +1,7 @@
 """Getting the frames out of one stream, past any damage."""
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import av
@@ -14,18 +15,16 @@ MAX_FAILURES_IN_A_ROW = 10_000
 
 def decode(source: Source, stream: Any, *, from_seconds: float | None = None) -> Iterator[Any]:
     """The stream's frames, from the start or from a keyframe near a time. Damage is noted on `source`."""
-    container = stream.container
-    for other in container.streams:
-        if other.index != stream.index:
-            other.discard = Discard.all
     # Packets just after a seek may lean on earlier ones. That is no damage to the file.
     settled = from_seconds is None
     if from_seconds is not None:
         try:
-            container.seek(int(from_seconds / stream.time_base), stream=stream)
+            stream.container.seek(int(from_seconds / stream.time_base), stream=stream)
         except av.FFmpegError:
             return
-    for packet in _packets(source, stream):
+    drain = av.Packet()
+    drain.time_base = stream.time_base
+    for packet in chain(packets(source, stream), [drain]):
         try:
             frames = stream.codec_context.decode(packet)
         except av.FFmpegError:
@@ -38,8 +37,11 @@ def decode(source: Source, stream: Any, *, from_seconds: float | None = None) ->
         yield from frames
 
 
-def _packets(source: Source, stream: Any) -> Iterator[Any]:
-    """Ends with the empty packet that drains the decoder."""
+def packets(source: Source, stream: Any) -> Iterator[Any]:
+    """The stream's packets from where its container stands."""
+    for other in stream.container.streams:
+        if other.index != stream.index:
+            other.discard = Discard.all
     failures = 0
     while failures < MAX_FAILURES_IN_A_ROW:
         try:
@@ -51,6 +53,3 @@ def _packets(source: Source, stream: Any) -> Iterator[Any]:
         except av.FFmpegError as error:
             source.damage = "part of it cannot be read; the rest was used"
             failures += 1 if isinstance(error, av.InvalidDataError) else MAX_FAILURES_IN_A_ROW
-    last = av.Packet()
-    last.time_base = stream.time_base
-    yield last

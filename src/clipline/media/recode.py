@@ -10,6 +10,7 @@ from fractions import Fraction
 from itertools import takewhile
 
 import av
+from av.video.reformatter import Colorspace
 
 from clipline.errors import ClipError
 from clipline.media.container import Source
@@ -29,7 +30,7 @@ def recode(source: Source, start_seconds: float, end_seconds: float) -> bytes:
     video = Video(source)
     luck = random.Random(f"{start_seconds:.4f} {end_seconds:.4f}")
     height = max(2, min(MAX_HEIGHT, video.height) // 2 * 2)
-    width = max(2, round(height * video.orientation.aspect / 2) * 2)
+    width = max(2, round(height * video.aspect / 2) * 2)
     rate = luck.choice(SAMPLE_RATES)
     sound = Sound(source, rate, origin_seconds=video.origin_seconds, from_seconds=start_seconds)
     heard = sound.padded(start_seconds + luck.uniform(0, SLIP_SECONDS), end_seconds - start_seconds)
@@ -38,7 +39,8 @@ def recode(source: Source, start_seconds: float, end_seconds: float) -> bytes:
     with av.open(buffer, "w", format="mp4") as output:
         options = {"preset": "superfast", "crf": str(luck.randint(*QUALITY_RANGE)), "threads": "1"}
         picture = output.add_stream("libx264", options=options, width=width, height=height, time_base=CLOCK)
-        picture.codec_context.framerate = Fraction(1 / video.frame_seconds).limit_denominator(1001)
+        picture.codec_context.colorspace = Colorspace.ITU709
+        picture.codec_context.framerate = video.rate
         track = None if heard is None else output.add_stream("aac", rate, {"aac_coder": "fast"}, layout="mono")
         origin = None
         for frame in takewhile(lambda frame: frame.start_seconds < end_seconds, video.frames(start_seconds)):

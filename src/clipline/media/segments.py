@@ -73,7 +73,7 @@ class Reader:
         if self._video is None:
             if self.clip.span_seconds:
                 self.source.content = recode(self.source, *self.clip.span_seconds)
-            self._video = Video(self.source, threads=self.threads)
+            self._video = Video(self.source, threads=self.threads, cropped=True)
         return self._video
 
     def sound(self, rate: int, from_seconds: float = 0.0) -> Sound:
@@ -141,7 +141,7 @@ class Reader:
             segment.thumbnails[frame.start_seconds] = self.video.pixels(frame, size, size)
 
     def _look(self, frame: Frame, view: View) -> np.ndarray:
-        aspect = self.video.orientation.aspect if view.crop else 1.0
+        aspect = self.video.aspect if view.crop else 1.0
         width, height = round(view.size * max(1, aspect)), round(view.size * max(1, 1 / aspect))
         top, left = (height - view.size) // 2, (width - view.size) // 2
         return self.video.pixels(frame, width, height)[top : top + view.size, left : left + view.size]

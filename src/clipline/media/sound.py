@@ -1,4 +1,4 @@
-"""A file's sound: mono, at one rate, on the pictures' clock."""
+"""A file's sound: at one rate, on the pictures' clock."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import av
 import numpy as np
 
-from clipline.media.container import Source
+from clipline.media.container import Source, sound_tracks
 from clipline.media.decoding import decode
 
 # Decoders need a run-up after a seek before their output is right.
@@ -28,17 +28,26 @@ class Stretch:
 
 
 class Sound:
-    """Reads forward through the sound, from a given time on."""
+    """Reads forward through the sound, from a given time on. With a `layout`, samples are rows and not mono values."""
 
-    def __init__(self, source: Source, rate: int, *, origin_seconds: float, from_seconds: float = 0.0) -> None:
-        self.rate = rate
-        self._stretches = _stretches(source, rate, origin_seconds, from_seconds)
+    def __init__(
+        self,
+        source: Source,
+        rate: int,
+        *,
+        origin_seconds: float,
+        from_seconds: float = 0.0,
+        layout: str | None = None,
+        track: int = 0,
+    ) -> None:
+        self.rate, self._channels = rate, (av.AudioLayout(layout).nb_channels,) if layout else ()
+        self._stretches = _stretches(source, rate, origin_seconds, from_seconds, layout, track)
         self._pending = next(self._stretches, None)
 
     def take(self, start_seconds: float, end_seconds: float) -> Stretch | None:
         """What sound there is in [start, end), with holes as silence. Calls must move forward in time."""
         start, end = round(start_seconds * self.rate), round(end_seconds * self.rate)
-        samples, first, last = np.zeros(end - start, np.float32), end, start
+        samples, first, last = np.zeros((end - start, *self._channels), np.float32), end, start
         while (stretch := self._pending) and stretch.start < end:
             low, high = max(start, stretch.start), min(end, stretch.end)
             if low < high:
@@ -53,53 +62,60 @@ class Sound:
         """Exactly this much sound, with silence where there is none; None if there is none at all."""
         start, count = round(start_seconds * self.rate), round(seconds * self.rate)
         stretch = self.take(start / self.rate, (start + count) / self.rate)
-        return (
-            None if stretch is None else np.pad(stretch.samples, (stretch.start - start, start + count - stretch.end))
-        )
+        if stretch is None:
+            return None
+        samples = np.zeros((count, *self._channels), np.float32)
+        samples[stretch.start - start : stretch.end - start] = stretch.samples
+        return samples
 
 
-def _stretches(source: Source, rate: int, origin_seconds: float, from_seconds: float) -> Iterator[Stretch]:
+def _stretches(
+    source: Source, rate: int, origin_seconds: float, from_seconds: float, layout: str | None, track: int
+) -> Iterator[Stretch]:
+    def resampled(frame: av.AudioFrame | None) -> Iterator[Stretch]:
+        nonlocal position
+        if resampler and (frames := resampler.resample(frame)):
+            samples = np.concatenate([frame.to_ndarray()[0] for frame in frames])
+            stretch = Stretch(position, samples.reshape(-1, frames[0].layout.nb_channels) if layout else samples)
+            position = stretch.end
+            yield stretch
+
     with source.open() as container:
-        stream = next((stream for stream in container.streams.audio if stream.codec_context), None)
-        if stream is None:
+        if track >= len(streams := sound_tracks(container)):
             return
         seek = origin_seconds + from_seconds - RUN_UP_SECONDS if from_seconds > RUN_UP_SECONDS else None
         resampler, form, position, expected = None, None, 0, 0.0
-        for frame, samples in _mono(decode(source, stream, from_seconds=seek)):
+        for frame, channels in _floats(decode(source, streams[track], from_seconds=seek)):
             stamp = expected if frame.time is None else frame.time - origin_seconds
-            if frame.sample_rate != form or stamp > expected + JITTER_SECONDS:
-                yield from _resample(resampler, None, position)
-                resampler, form = av.AudioResampler("flt", "mono", rate), frame.sample_rate
+            if (frame.sample_rate, len(channels)) != form or stamp > expected + JITTER_SECONDS:
+                yield from resampled(None)
+                resampler, form = av.AudioResampler("flt", layout or "mono", rate), (frame.sample_rate, len(channels))
                 position, expected = round(stamp * rate), stamp
-            expected += len(samples) / frame.sample_rate
-            mono = av.AudioFrame.from_ndarray(samples[None], format="flt", layout="mono")
-            mono.sample_rate = frame.sample_rate
-            for stretch in _resample(resampler, mono, position):
-                position = stretch.end
-                yield stretch
-        yield from _resample(resampler, None, position)
+            expected += channels.shape[1] / frame.sample_rate
+            # Mono is the plain mean, whatever the channels are for.
+            mixed = channels.T.reshape(1, -1) if layout else channels.mean(0, keepdims=True)
+            plain = av.AudioFrame.from_ndarray(mixed, format="flt", layout=frame.layout.name if layout else "mono")
+            plain.sample_rate = frame.sample_rate
+            yield from resampled(plain)
+        yield from resampled(None)
 
 
-def _resample(resampler: av.AudioResampler | None, frame: av.AudioFrame | None, position: int) -> Iterator[Stretch]:
-    if resampler and (frames := resampler.resample(frame)):
-        yield Stretch(position, np.concatenate([frame.to_ndarray()[0] for frame in frames]))
-
-
-def _mono(frames: Iterator[av.AudioFrame]) -> Iterator[tuple[av.AudioFrame, np.ndarray]]:
-    """Each frame with the mean of its channels. The last one loses the padding that encoders fill it up with."""
+def _floats(frames: Iterator[av.AudioFrame]) -> Iterator[tuple[av.AudioFrame, np.ndarray]]:
+    """Each frame with a row for each channel. The last one loses the padding that encoders fill it up with."""
     frame = next(frames, None)
     while frame is not None:
         following = next(frames, None)
         samples = frame.to_ndarray()
-        channels = samples if frame.format.is_planar else samples.reshape(frame.samples, -1).T
-        mono = channels.mean(axis=0, dtype=np.float32)
+        channels = (samples if frame.format.is_planar else samples.reshape(frame.samples, -1).T).astype(np.float32)
         if samples.dtype.kind == "u":
-            mono = mono / 128 - 1
+            channels = channels / 128 - 1
         elif samples.dtype.kind == "i":
-            mono /= 2.0 ** (8 * samples.itemsize - 1)
+            channels /= 2.0 ** (8 * samples.itemsize - 1)
+        elif not np.isfinite(channels).all():
+            channels = np.nan_to_num(channels, posinf=0, neginf=0)
         if following is None and frame.duration and frame.time_base:
             tick = float(frame.time_base * frame.sample_rate)
-            if (frame.duration + 1) * tick <= len(mono):
-                mono = mono[: max(1, round(frame.duration * tick))]
-        yield frame, np.nan_to_num(mono, posinf=0, neginf=0)
+            if (frame.duration + 1) * tick <= frame.samples:
+                channels = channels[:, : max(1, round(frame.duration * tick))]
+        yield frame, channels
         frame = following

@@ -1,11 +1,12 @@
 """A file's pictures: upright, and timed from the first one."""
 
-import struct
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import partial
 from itertools import chain
+from typing import Any
 
 import av
 import numpy as np
@@ -13,13 +14,18 @@ from av.container import InputContainer
 from av.video.reformatter import Interpolation, VideoReformatter
 
 from clipline.errors import ClipError
-from clipline.media.container import Source
+from clipline.media import hdr
+from clipline.media.container import Source, sound_tracks
 from clipline.media.decoding import decode
+from clipline.media.geometry import Bars, Orientation
 from clipline.media.grid import FRAME_RATE
 
 MAX_SECONDS = 48 * 3600
 # Without the second flag, neighbouring columns share their colour, and a turned copy of a picture would differ.
 SMOOTH = Interpolation.BILINEAR | Interpolation.FULL_CHR_H_INT
+# Where a clip that starts with black edges is looked at again, as shares of its length.
+BAR_PROBES = 0.5, 0.95, 0.25, 0.75
+UNTIMED_PROBE_SECONDS = 4.0
 
 
 @dataclass(frozen=True)
@@ -31,39 +37,22 @@ class Frame:
     end_seconds: float
 
 
-@dataclass(frozen=True)
-class Orientation:
-    """What a player does to the stored picture before it shows it."""
-
-    transposed: bool = False
-    flip_rows: bool = False
-    flip_columns: bool = False
-    aspect: float = 1.0  # width over height, as shown
-
-    @classmethod
-    def of(cls, picture: av.VideoFrame, pixel_aspect: float) -> "Orientation":
-        aspect = picture.width * pixel_aspect / picture.height
-        matrix = picture.side_data.get("DISPLAYMATRIX")
-        if matrix is None:
-            return cls(aspect=aspect)
-        # The stored point (x, y) is shown at (a·x + c·y, b·x + d·y).
-        a, b, _, c, d, *_ = struct.unpack("9i", bytes(matrix))
-        if abs(b) > abs(a):
-            return cls(True, b < 0, c < 0, 1 / aspect)
-        return cls(False, d < 0, a < 0, aspect)
-
-
 class Video:
-    """The main picture stream of a source. `rough` skips deblocking: faster, and good enough to find cuts."""
+    """The main picture stream of a source.
 
-    def __init__(self, source: Source, *, threads: int = 1, rough: bool = False) -> None:
+    `rough` skips deblocking: faster, and good enough to find cuts. `cropped` takes black bars away.
+    """
+
+    def __init__(self, source: Source, *, threads: int = 1, rough: bool = False, cropped: bool = False) -> None:
         self.source = source
         # Not a method: a waiting generator that held this object would keep its file open until a garbage collection.
         self._pictures = partial(_pictures, source, threads, rough)
         self._scalers: dict[tuple[int, int, str], VideoReformatter] = defaultdict(VideoReformatter)
         container = source.open()
         stream = source.main_picture(container)
-        self.frame_seconds = float(1 / (stream.guessed_rate or FRAME_RATE))
+        rate = stream.guessed_rate or Fraction(FRAME_RATE)
+        self.rate = Fraction(rate.numerator, rate.denominator)
+        self.frame_seconds, self.has_sound = float(1 / self.rate), bool(sound_tracks(container))
         pixel_aspect = float(stream.sample_aspect_ratio or 1)
         stated_end = _stated_end_seconds(container, stream)
         counted = bool(stream.frames and stream.duration)
@@ -72,14 +61,22 @@ class Video:
         first = next(pictures, None)
         if first is None:
             raise ClipError(source.path, "none of its pictures can be decoded; copy it again or leave it out")
-        self._from_start: Iterator[av.VideoFrame] | None = chain([first], pictures)
-        self.orientation = Orientation.of(first, pixel_aspect)
-        self.height = first.width if self.orientation.transposed else first.height
         self.origin_seconds = first.time or 0.0
         # None where seeking cannot be trusted. The header may also be wrong: only decoding tells the true end.
         self.stated_seconds = None if stated_end is None or first.time is None else stated_end - self.origin_seconds
         # A length that an index vouches for, frame by frame. A file that ends sooner is cut off.
         self.counted_seconds = self.stated_seconds if counted else None
+
+        self._from_start: Iterator[av.VideoFrame] | None = None
+        self._bars = Bars()
+        if cropped:
+            self._bars = Bars.of(chain([first], self._probes()))
+        self._from_start = chain([first], pictures)
+        self.orientation = Orientation.of(first)
+        size = first.width * (1 - 2 * self._bars.beside) * pixel_aspect, first.height * (1 - 2 * self._bars.above)
+        # As shown, in square pixels.
+        self.width, self.height = (max(1, round(side)) for side in size[:: -1 if self.orientation.transposed else 1])
+        self.aspect = self.width / self.height
 
     def frames(self, from_seconds: float = 0.0) -> Iterator[Frame]:
         """Every frame that is on screen at or after this time."""
@@ -98,40 +95,41 @@ class Video:
 
     def size_at(self, longer_side: int) -> tuple[int, int]:
         """A width and a height in the picture's own proportions."""
-        aspect = self.orientation.aspect
-        return max(1, round(longer_side * min(1, aspect))), max(1, round(longer_side / max(1, aspect)))
+        return max(1, round(longer_side * min(1, self.aspect))), max(1, round(longer_side / max(1, self.aspect)))
 
     def pixels(self, frame: Frame, width: int, height: int, *, smooth: bool = True) -> np.ndarray:
         """The frame as upright RGB bytes, (height, width, 3). Without `smooth`, pixels are picked and not averaged."""
-        turn = self.orientation
-        if turn.transposed:
-            pixels = self._scaled(frame, height, width, "rgb24", smooth).to_ndarray().swapaxes(0, 1)
-        else:
-            pixels = self._scaled(frame, width, height, "rgb24", smooth).to_ndarray()
-        return pixels[:: -1 if turn.flip_rows else 1, :: -1 if turn.flip_columns else 1]
+        width, height = (height, width) if self.orientation.transposed else (width, height)
+        picture = frame.picture
+        bright, fields = picture.color_trc in hdr.TRANSFERS, 2 if picture.interlaced_frame else 1
+        pixels = self._scaled(picture, width, fields * height, "gbrp16le" if bright else "rgb24", smooth).to_ndarray()
+        if fields == 2:  # the scaler keeps them apart at any size, so they are blended here
+            pixels = pixels.reshape(height, 2, width, 3).mean(1).round().astype(pixels.dtype)
+        return self.orientation.applied(hdr.tone_mapped(pixels, picture.color_trc) if bright else pixels)
 
     def upright(self, frame: Frame, width: int, height: int) -> av.VideoFrame:
-        """The frame for an encoder. One that needs no turning is spared the trip through RGB."""
-        turn = self.orientation
-        if turn.transposed or turn.flip_rows or turn.flip_columns:
-            return av.VideoFrame.from_ndarray(np.ascontiguousarray(self.pixels(frame, width, height)), format="rgb24")
-        return self._scaled(frame, width, height, "yuv420p")
+        """The frame for an encoder, in limited-range BT.709. Most are spared the trip through RGB."""
+        picture = frame.picture
+        if self.orientation != Orientation() or picture.interlaced_frame or picture.color_trc in hdr.TRANSFERS:
+            picture = av.VideoFrame.from_ndarray(np.ascontiguousarray(self.pixels(frame, width, height)), "rgb24")
+        return self._scaled(picture, width, height, "yuv420p", dst_colorspace="ITU709", dst_color_range="MPEG")
 
-    def _scaled(self, frame: Frame, width: int, height: int, pixel_format: str, smooth: bool = True) -> av.VideoFrame:
-        scaler = self._scalers[width, height, pixel_format]
-        return scaler.reformat(
-            frame.picture,
-            width,
-            height,
-            pixel_format,
-            interpolation=SMOOTH if smooth else Interpolation.POINT,
-            threads=1,
-        )
+    def _scaled(
+        self, picture: av.VideoFrame, width: int, height: int, form: str, smooth: bool = True, **colours: Any
+    ) -> av.VideoFrame:
+        how = SMOOTH if smooth else Interpolation.POINT
+        scaler = self._scalers[width, height, form]
+        return scaler.reformat(picture, width, height, form, interpolation=how, threads=1, **colours)
+
+    def _probes(self) -> Iterator[av.VideoFrame]:
+        for share in BAR_PROBES:
+            if frame := next(self.frames(share * (self.stated_seconds or UNTIMED_PROBE_SECONDS)), None):
+                yield frame.picture
 
     def _timed(self, pictures: Iterator[av.VideoFrame]) -> Iterator[Frame]:
         """Each picture lasts until the next. One with no timestamp, or one that runs backwards, simply follows."""
         held, start = None, 0.0
-        for picture in pictures:
+        for picture in map(self._bars.cut_from, pictures):
             stamp = None if picture.time is None else picture.time - self.origin_seconds
             if held is None:
                 held, start = picture, stamp or 0.0

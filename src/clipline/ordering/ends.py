@@ -17,7 +17,7 @@ SAMPLES = round(SECONDS * SAMPLE_RATE)
 MAX_PICTURES = 125  # slow-motion footage is thinned to about 60 frames a second
 # How far the sound may start or end from the picture and still be taken from its own edge.
 SOUND_SLACK_SECONDS = 1.0
-VERSION = 1
+VERSION = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,17 +29,35 @@ class End:
     sound: np.ndarray  # empty for none
 
 
+@dataclass(frozen=True)
+class Form:
+    """A clip as it is shown."""
+
+    seconds: float
+    frame_seconds: float
+    width: float
+    height: float
+
+    @property
+    def format(self) -> tuple[float, ...]:
+        """What the clips of a recording have in common, coarse enough for bars and rates that are measured."""
+        return round(math.log(self.width) * 8), round(math.log(self.height) * 8), round(1 / self.frame_seconds)
+
+
 @dataclass(frozen=True, eq=False)
 class Ends:
     head: End
     tail: End
-    digest: str  # of the decoded content alone
+    form: Form
+    digest: str  # of the decoded ends alone
+    content_key: str  # of the whole file
 
 
 def read_ends(reader: Reader, store: Store) -> Ends:
     arrays = store.fetch_one(reader.clip, ("ends", VERSION), lambda: _decode(reader)).arrays
     head, tail = (End(*(arrays[f"{end}.{part}"] for part in ("pictures", "lags", "sound"))) for end in ("head", "tail"))
-    return Ends(head, tail, array_digest(*(arrays[name] for name in sorted(arrays))))
+    digest = array_digest(*(arrays[name] for name in sorted(arrays)))
+    return Ends(head, tail, Form(*arrays["form"].tolist()), digest, reader.clip.content_key())
 
 
 def _decode(reader: Reader) -> Entry:
@@ -47,7 +65,8 @@ def _decode(reader: Reader) -> Entry:
     segments = reader.ends(Request(thumbnail_size=SIZE), count, count + 1)  # the last one may be short
     thumbnails = {start: picture for segment in segments for start, picture in segment.thumbnails.items()}
     starts, seconds = np.array(sorted(thumbnails)), segments[-1].end_seconds
-    arrays = {"seconds": np.array([seconds], np.float32)}
+    video = reader.video
+    arrays = {"form": np.array([seconds, video.frame_seconds, video.width, video.height]).round(6)}
     for end, times, sound in zip(("head", "tail"), (starts, starts[::-1]), _sounds(reader, seconds), strict=True):
         near = times[np.abs(times - times[0]) < SECONDS - 1e-3]
         near = near[:: math.ceil(len(near) / MAX_PICTURES)]

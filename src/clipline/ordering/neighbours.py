@@ -1,6 +1,6 @@
 """Which of many seams are worth measuring, so that the cues run on about n·k pairs and not n²."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
@@ -18,28 +18,28 @@ DESCRIPTIONS: list[Callable[[Side], np.ndarray | None]] = [
 ]
 
 
-def candidate_pairs(tails: Sequence[Side], heads: Sequence[Side]) -> list[tuple[int, int]]:
+def candidate_pairs(tails: Mapping[int, Side], heads: Mapping[int, Side]) -> set[tuple[int, int]]:
     pairs: set[tuple[int, int]] = set()
     for describe in DESCRIPTIONS:
         before, after = (
-            {clip: row for clip, side in enumerate(sides) if (row := describe(side)) is not None}
+            {clip: row for clip, side in sides.items() if (row := describe(side)) is not None}
             for sides in (tails, heads)
         )
         if before and after:
-            pairs |= _nearest(before, after) | {(a, b) for b, a in _nearest(after, before)}
-    return sorted((a, b) for a, b in pairs if a != b)
+            pairs |= nearest(before, after, NEAREST) | {(a, b) for b, a in nearest(after, before, NEAREST)}
+    return pairs
 
 
-def _nearest(queries: dict[int, np.ndarray], targets: dict[int, np.ndarray]) -> set[tuple[int, int]]:
+def nearest(queries: Mapping[int, np.ndarray], targets: Mapping[int, np.ndarray], count: int) -> set[tuple[int, int]]:
+    """Each query's clip with the other clips whose targets are closest."""
     asked, among = (np.array(list(rows.values()), np.float32) for rows in (queries, targets))
     centre = among.mean(0)
     asked, among = asked - centre, among - centre
-    count = min(NEAREST + 1, len(among))  # one of them may be the clip's own other end
+    count = min(count + 1, len(among))  # one of them may be the clip's own
     lengths, clips = (among**2).sum(1), np.array(list(targets))
     found = [
         np.argpartition(lengths - 2 * asked[start : start + BLOCK_ROWS] @ among.T, count - 1)[:, :count].copy()
         for start in range(0, len(asked), BLOCK_ROWS)
     ]
-    return {
-        (clip, int(other)) for clip, row in zip(queries, np.concatenate(found), strict=True) for other in clips[row]
-    }
+    rows = zip(queries, clips[np.concatenate(found)].tolist(), strict=True)
+    return {(clip, other) for clip, others in rows for other in others if other != clip}

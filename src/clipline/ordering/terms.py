@@ -1,27 +1,22 @@
-"""The two terms of an order's score, as matrices over pairs of clips."""
+"""The two terms of an order's score."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import permutations
 from typing import Any
 
 import numpy as np
 
 from clipline.errors import CliplineError
 from clipline.features.runtime import Network, Precision
-from clipline.features.store import Store
-from clipline.files import array_digest, content_digest, digest
+from clipline.files import content_digest, digest
+from clipline.media.clip import Clip
 from clipline.media.segments import Reader
 from clipline.ordering import cues
 from clipline.ordering.cues import Side
-from clipline.ordering.ends import read_ends
+from clipline.ordering.ends import Ends, Form
 from clipline.ordering.model import WEIGHTS_FILE, Model
-from clipline.ordering.neighbours import candidate_pairs
 from clipline.ordering.windows import window
-from clipline.work import track
 
-# Up to this many clips every seam is measured. Past it, only those that a quick search finds likely.
-MAX_ALL_PAIRS = 32
 # Rows of the violation matrix are made so many values at a time.
 BLOCK_VALUES = 1 << 22
 
@@ -30,40 +25,26 @@ BLOCK_VALUES = 1 << 22
 class Sides:
     head: Side
     tail: Side
+    form: Form
     digest: str
 
     @classmethod
-    def read(cls, reader: Reader, store: Store) -> "Sides":
-        ends = read_ends(reader, store)
-        return cls(Side(ends.head), Side(ends.tail), ends.digest)
-
-
-@dataclass(frozen=True)
-class Embedding:
-    values: np.ndarray
-    digest: str
+    def of(cls, ends: Ends) -> "Sides":
+        return cls(Side(ends.head), Side(ends.tail), ends.form, ends.digest)
 
 
 class Seam:
-    """How well each clip's end runs into each other clip's start."""
+    """How well one clip's end runs into another's start."""
 
     def __init__(self, model: Model) -> None:
         self.model, self.names = model, model.settings.architecture.cues
         self._score = _part(model, "seam", lambda: (np.zeros((2, sum(cues.sizes(self.names))), np.float32),))
+        self.identity = self._score.identity, model.settings.seam_weight
 
-    def scores(self, clips: Sequence[Sides]) -> np.ndarray:
-        if len(clips) <= MAX_ALL_PAIRS:
-            pairs = list(permutations(range(len(clips)), 2))
-        else:
-            pairs = candidate_pairs([clip.tail for clip in clips], [clip.head for clip in clips])
-        if not pairs:
-            return np.zeros((1, 1), np.float32)
-        tracked = track(pairs, "Comparing ends", len(pairs))
-        rows = np.stack([cues.measure(clips[a].tail, clips[b].head, self.names) for a, b in tracked])
-        scores = _finite(self.model, self._score(rows)) * np.float32(self.model.settings.seam_weight)
-        matrix = np.full((len(clips), len(clips)), scores.min())
-        matrix[tuple(np.transpose(pairs))] = scores
-        return matrix
+    def scores(self, rows: np.ndarray) -> np.ndarray:
+        """From rows of all cues."""
+        scores = self._score(np.ascontiguousarray(rows[:, cues.columns(self.names)]))
+        return _finite(self.model, scores) * np.float32(self.model.settings.seam_weight)
 
 
 class Precedence:
@@ -82,14 +63,14 @@ class Precedence:
             free_axes=2,
         )
 
-    def embed(self, reader: Reader) -> Embedding:
+    def embed(self, clip: Clip) -> np.ndarray:
         segments, sampling = self.model.settings.architecture.segments, self.model.settings.architecture.sampling
         ends = {"first": (segments, 0), "last": (0, segments), "random": None}[sampling]
-        features = window(self.extractor.read(reader, ends).joined(), segments, sampling)
-        return Embedding(_finite(self.model, self._encode(features[None])[0]), array_digest(features))
+        features = window(self.extractor.read(Reader(clip), ends).joined(), segments, sampling)
+        return _finite(self.model, self._encode(features[None])[0])
 
-    def scores(self, embeddings: Sequence[Embedding]) -> np.ndarray:
-        values = np.stack([embedding.values for embedding in embeddings])
+    def scores(self, embeddings: Sequence[np.ndarray]) -> np.ndarray:
+        values = np.stack(embeddings)
         blocks = np.array_split(values, min(len(values), 1 + len(values) * values.size // BLOCK_VALUES))
         return self.model.settings.precedence(np.concatenate([self._violations(block, values) for block in blocks]))
 

@@ -15,6 +15,7 @@ from clipline.features.result import Features
 from clipline.media.clip import Clip
 from clipline.media.segments import Reader
 from clipline.ordering import cues
+from clipline.ordering.ends import read_ends
 from clipline.ordering.model import Stream, streams_of
 from clipline.ordering.terms import Sides
 from clipline.work import each_readable, small_matrices, track
@@ -70,7 +71,7 @@ def prepare(scenes: Sequence[Scene], extractor: Extractor | None, *, seam: bool)
         if extractor is None:
             return Features.load(clip.path), None
         reader = Reader(clip)
-        return extractor.read(reader), Sides.read(reader, extractor.store) if seam else None
+        return extractor.read(reader), Sides.of(read_ends(reader, extractor.store)) if seam else None
 
     examples, failed = [], list[Failure]()
     # A source at a time, since the ends of a clip are large and only their cues are kept.

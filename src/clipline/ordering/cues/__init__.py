@@ -35,6 +35,7 @@ class Side:
     def __init__(self, end: End) -> None:
         self.sight = Sight(end)
         self.hearing = Hearing(end) if len(end.sound) else None
+        self.audible = bool(self.hearing and self.hearing.audible)
 
 
 def measure(tail: Side, head: Side, names: Sequence[str]) -> np.ndarray:

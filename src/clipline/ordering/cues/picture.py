@@ -20,7 +20,9 @@ DRIFT_SIZES = (32, 8, 2)
 COLOUR_LEVELS = 8
 STRIP_SIZE = 16
 SAME_FRAME = 1.2  # the distance of 3 levels in 255, which two encodings of one frame stay within
+MAX_STEP = 3.0  # 20 levels; frames further apart could be any two
 STILL_LEVELS = 1.5  # of 255: no more than compression noise
+FLAT_LEVELS = 5  # the spread of a frame that shows nothing
 _LOG_DIFFERENCE = np.log(np.arange(256, dtype=np.float32) / 255 + 2e-3)
 
 
@@ -53,14 +55,15 @@ class Sight:
         self.frame_seconds = float(np.median(np.diff(end.lag_seconds))) if len(end.lag_seconds) > 1 else 1 / FRAME_RATE
         anchors = end.pictures[np.abs(end.lag_seconds[:, None] - ANCHOR_SECONDS).argmin(0)]
         self.pixels = Look(anchors.reshape(len(anchors), -1), _pixel_distance)
-        self.edges = Look(_gradients(anchors), _euclidean_distance)
-        self.colours = Look(_histograms(anchors), _euclidean_distance)
-        self.strip = _shrunk(end.pictures, STRIP_SIZE).round().astype(np.uint8)
+        self.edges = Look(gradients(anchors), _euclidean_distance)
+        self.colours = Look(histograms(anchors), _euclidean_distance)
+        self.strip = strip_of(end.pictures)
         changes = np.diff(self.strip.astype(np.float32), axis=0)
         steps = _log_rms((changes**2).mean(1) if len(changes) else np.zeros(1))
         self.step, self.least_step = float(steps.mean()), float(steps.min())
+        self.edge_step = float(np.sort(steps[:3])[-2:].mean())
         self.still = bool(np.ptp(self.strip, axis=0).mean() < STILL_LEVELS)
-        self.coarse = [_shrunk(anchors[[0, *DRIFT_ANCHORS]], size).astype(np.float16) for size in DRIFT_SIZES]
+        self.coarse = [shrunk(anchors[[0, *DRIFT_ANCHORS]], size).astype(np.float16) for size in DRIFT_SIZES]
 
 
 def pixels(tail: Sight, head: Sight) -> np.ndarray:
@@ -77,7 +80,7 @@ def colours(tail: Sight, head: Sight) -> np.ndarray:
 
 def repeats(tail: Sight, head: Sight) -> np.ndarray:
     """All frames of the two ends against each other: is a moment shown twice, and where do they come closest?"""
-    distances = _all_distances(tail, head)
+    distances = frame_distances(tail.strip, head.strip)
     seam = distances[0, 0]
     in_head, in_tail = distances[0].argmin(), distances[:, 0].argmin()
     head_lag, tail_lag = head.lag_seconds[in_head], tail.lag_seconds[in_tail]
@@ -118,15 +121,30 @@ def drift(tail: Sight, head: Sight) -> np.ndarray:
     cosines = []
     for before, after in zip(tail.coarse, head.coarse, strict=True):
         before, after = before.astype(np.float32), after.astype(np.float32)
-        seam, into, onward = _unit(after[0] - before[0]), _unit(before[0] - before[1:]), _unit(after[1:] - after[0])
+        seam, into, onward = unit(after[0] - before[0]), unit(before[0] - before[1:]), unit(after[1:] - after[0])
         cosines += [into @ seam, onward @ seam, (into * onward).sum(1)]
     return np.concatenate(cosines)
 
 
 def overlap_seconds(tail: Sight, head: Sight) -> float:
     """How much of the head repeats the tail; 0 unless one overlap fits clearly best."""
-    overlaps, misfits = _misfits(tail, head, _all_distances(tail, head))
+    overlaps, misfits = _misfits(tail, head, frame_distances(tail.strip, head.strip))
     return round(float(overlaps[misfits.argmin()]), 3) if _is_clear(tail, head, misfits) else 0.0
+
+
+def allows_overlap(tail: Sight, head: Sight, seconds: float) -> bool:
+    """Whether the frames that such an overlap would repeat are alike."""
+    overlaps, misfits = _misfits(tail, head, frame_distances(tail.strip, head.strip))
+    return bool(misfits[np.abs(overlaps - seconds).argmin()] < SAME_FRAME)
+
+
+def runs_on(tail: Sight, head: Sight) -> bool:
+    """Whether the picture changes no more across the seam than from frame to frame. Blank frames show nothing."""
+    edges = np.stack([tail.strip[0], head.strip[0]])
+    if edges.reshape(2, -1, 3).std(1).mean() < FLAT_LEVELS:
+        return False
+    across = frame_distances(edges[:1], edges[1:])[0, 0]
+    return bool(across < min(MAX_STEP, max(SAME_FRAME - 0.4, tail.edge_step + 0.3, head.edge_step + 0.3)))
 
 
 def _is_clear(tail: Sight, head: Sight, misfits: np.ndarray) -> bool:
@@ -141,9 +159,13 @@ def _is_clear(tail: Sight, head: Sight, misfits: np.ndarray) -> bool:
     return bool(clear and misfits[best] < SAME_FRAME)
 
 
-def _all_distances(tail: Sight, head: Sight) -> np.ndarray:
-    centre = tail.strip[0].astype(np.float32)  # keeps small differences from drowning in rounding
-    a, b = tail.strip - centre, head.strip - centre
+def strip_of(pictures: np.ndarray) -> np.ndarray:
+    return shrunk(pictures, STRIP_SIZE).round().astype(np.uint8)
+
+
+def frame_distances(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+    centre = rows[0].astype(np.float32)  # keeps small differences from drowning in rounding
+    a, b = rows - centre, others - centre
     return _log_rms(((a * a).sum(1)[:, None] + (b * b).sum(1) - 2 * a @ b.T).clip(0) / a.shape[1])
 
 
@@ -162,11 +184,11 @@ def _log_rms(mean_squares: np.ndarray) -> np.ndarray:
     return np.log(np.sqrt(mean_squares) + 0.25)
 
 
-def _unit(rows: np.ndarray, damping: float = 1.0) -> np.ndarray:
+def unit(rows: np.ndarray, damping: float = 1.0) -> np.ndarray:
     return rows / (np.linalg.norm(rows, axis=-1, keepdims=True) + damping)
 
 
-def _shrunk(pictures: np.ndarray, size: int) -> np.ndarray:
+def shrunk(pictures: np.ndarray, size: int) -> np.ndarray:
     """Each picture at a smaller size, as one row."""
     small = pictures.astype(np.float32)
     while small.shape[1] > size:
@@ -175,12 +197,12 @@ def _shrunk(pictures: np.ndarray, size: int) -> np.ndarray:
     return small.reshape(len(pictures), -1)
 
 
-def _gradients(pictures: np.ndarray) -> np.ndarray:
+def gradients(pictures: np.ndarray) -> np.ndarray:
     grey = pictures.mean(-1, dtype=np.float32)
-    return _unit(np.hstack([np.diff(grey, axis=axis).reshape(len(grey), -1) for axis in (1, 2)]), damping=SIZE)
+    return unit(np.hstack([np.diff(grey, axis=axis).reshape(len(grey), -1) for axis in (1, 2)]), damping=SIZE)
 
 
-def _histograms(pictures: np.ndarray) -> np.ndarray:
+def histograms(pictures: np.ndarray) -> np.ndarray:
     """Square roots of joint colour histograms. A pixel is shared between neighbouring bins, so noise moves little."""
     channels = np.ascontiguousarray(pictures.reshape(len(pictures), -1, 3).transpose(2, 0, 1), np.float32)
     levels = channels[:, :, None] * ((COLOUR_LEVELS - 1) / 255)

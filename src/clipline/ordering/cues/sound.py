@@ -14,6 +14,9 @@ TONE_SAMPLES = (512, 2048, 8192, SAMPLES)
 TONE_TOP_HERTZ = 4000
 ECHO_THINNING = 4  # repeats are looked for at 4 kHz
 ECHO_MIN_SAMPLES = 400
+ECHO_COSINE, ECHO_DEVIATIONS = 0.5, 10
+MAX_DELAY = 400  # at 4 kHz
+AUDIBLE = -19  # the log power of the average band
 PREDICTOR_ORDER = 128
 PREDICTOR_SAMPLES = 2048
 CLICK_SPANS = np.array([0, 4, 32, PREDICTOR_ORDER])
@@ -30,6 +33,7 @@ class Hearing:
         bands = np.add.reduceat(power, _band_starts(), axis=1)
         floor = np.sort(bands, axis=0)[len(bands) // 10]
         self.timbres = np.log(np.stack([*(bands[:count].mean(0) for count in TIMBRE_WINDOWS), floor]) + SILENCE)
+        self.audible = bool(self.timbres[3].mean() > AUDIBLE)
         self.tones = [_peaks(sound[:count]) for count in TONE_SAMPLES]
         self.whitened = _whitened(sound).astype(np.float16)
         self.edge = sound[:PREDICTOR_ORDER].astype(np.float64)
@@ -59,6 +63,23 @@ def echo(tail: Hearing, head: Hearing) -> np.ndarray:
     surprise = cosines * np.sqrt(np.arange(ECHO_MIN_SAMPLES, len(a)))
     best = surprise.argmax()
     return np.array([cosines[best], np.log1p(max(0, surprise[best])), np.log(surprise.std() + 0.1), best / len(a)])
+
+
+def overlap_seconds(tail: Hearing, head: Hearing) -> float:
+    """How much of the head repeats the tail; 0 unless the waveforms plainly match."""
+    cosine, surprise, usual, place = echo(tail, head)
+    plain = cosine > ECHO_COSINE and np.expm1(surprise) > ECHO_DEVIATIONS * np.exp(usual)
+    return float(place * SAMPLES + ECHO_MIN_SAMPLES * ECHO_THINNING) / SAMPLE_RATE if plain else 0.0
+
+
+def is_repeat(a: Hearing, b: Hearing) -> bool:
+    """Whether two ends hold the same waveform, give or take an encoder's delay. A steady hum does not count."""
+    ours, theirs = a.whitened.astype(np.float32), b.whitened.astype(np.float32)
+    size = 2 * len(ours)
+    products = np.fft.irfft(np.fft.rfft(ours, size) * np.fft.rfft(theirs, size).conj())
+    cosines = np.roll(products, MAX_DELAY) / (np.linalg.norm(ours) * np.linalg.norm(theirs) + 1e-6)
+    best = cosines[: 2 * MAX_DELAY].max()
+    return bool(best > ECHO_COSINE and best > 2 * cosines[3 * MAX_DELAY : -MAX_DELAY].max())
 
 
 def click(tail: Hearing, head: Hearing) -> np.ndarray:

@@ -1,0 +1,121 @@
+"""One self-contained page on which to check an order by eye."""
+
+import os
+from html import escape
+from importlib import resources
+from pathlib import Path
+from string import Template
+
+from clipline.export.cuts import Cut, check_targets, cuts_of
+from clipline.features.pictures import image_tags
+from clipline.features.store import Store
+from clipline.files import write_atomically
+from clipline.ordering import Duplicate, Ordering
+from clipline.work import parallel_map, track
+
+JOIN_PIXELS, STRIP_PIXELS = 224, 128
+
+
+def write_report(ordering: Ordering, out: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+    check_targets([out := Path(out)], ordering, overwrite)
+    store, kept = Store(), len(ordering.recordings)
+    spare = [[duplicate.path] for duplicate in ordering.duplicates]
+    groups = cuts_of(ordering, ordering.recordings + spare)
+    cuts = [cut for group in groups for cut in group]
+
+    def draw(cut: Cut) -> list[str]:
+        first, last = cut.repeated_seconds + 0.002, cut.seconds - 0.002
+        wanted = (first, JOIN_PIXELS), (max(first, cut.seconds / 2), STRIP_PIXELS), (last, JOIN_PIXELS)
+        return image_tags(cut.path, wanted, store)
+
+    drawn = track(parallel_map(draw, cuts), "Drawing the report", len(cuts))
+    page = _Page(dict(zip((cut.path for cut in cuts), drawn, strict=True)))
+    sections = [page.recording(number, group) for number, group in enumerate(groups[:kept], start=1)]
+    if ordering.duplicates:
+        cards = "".join(map(page.duplicate, ordering.duplicates))
+        sections.append(
+            _section("duplicates", "Duplicates", "left out of the videos", f"<div class=cards>{cards}</div>")
+        )
+    if ordering.failed:
+        rows = "".join(f"<li><b>{_text(bad.path)}</b> {_text(bad.reason)}</li>" for bad in ordering.failed)
+        sections.append(_section("unreadable", "Unreadable", "not in any recording", f"<ul>{rows}</ul>"))
+
+    doubtful = sum(bool(join.doubt) for join in ordering.joins)
+    facts = [_count(len(ordering.paths), "clip"), _clock(sum(_length(group) for group in groups[:kept]))]
+    facts += [f'<a href="#duplicates">{_count(len(spare), "duplicate")}</a>'] * bool(spare)
+    facts += [f'<a href="#unreadable">{len(ordering.failed):,} unreadable</a>'] * bool(ordering.failed)
+    only = f'<label><input type="checkbox"> Only the {_count(doubtful, "join")} to check</label>'
+    text = Template(resources.files(__package__).joinpath("report.html").read_text("utf-8")).substitute(
+        title=_count(kept, "recording"),
+        facts=" · ".join(facts),
+        verdict=only if doubtful else "<span class=clear>No join is in doubt</span>",
+        sections="\n".join(sections),
+    )
+    write_atomically(out, text.encode(errors="replace"))
+
+
+class _Page:
+    def __init__(self, images: dict[Path, list[str]]) -> None:
+        self.images = images  # each clip's first, middle and last frame
+        names = [path.name for path in images]
+        self.short = len(set(names)) == len(names)
+
+    def recording(self, number: int, cuts: list[Cut]) -> str:
+        frames, cards = [], []
+        for place, cut in enumerate(cuts, start=1):
+            anchor, mark = f"r{number}-{place}", "doubt" if cut.join and cut.join.doubt else "sure"
+            label = f'href="#{anchor}"' if cut.join else ""
+            frames.append(
+                f'<a class={mark} {label} title="{_text(cut.path)}">{self.images[cut.path][1]}<i>{place}</i></a>'
+            )
+            if join := cut.join:
+                percent = min(99, int(100 * join.confidence))
+                notes = [f"{join.overlap_seconds:.2f} s repeated, trimmed"] * bool(join.overlap_seconds)
+                notes += [_text(join.doubt)] * bool(join.doubt)
+                verdict = (
+                    f"<span>{place - 1} → {place}</span><meter value={percent} max=100></meter><b>{percent}%</b>"
+                    + (f"<small>{' · '.join(notes)}</small>" if notes else "")
+                )
+                cards.append(self._card(f"id={anchor} class={mark}", (join.before, 2), (cut.path, 0), verdict))
+        doubtful = sum(bool(cut.join and cut.join.doubt) for cut in cuts)
+        facts = f"{_count(len(cuts), 'clip') if cards else self._name(cuts[0].path)} · {_clock(_length(cuts))}"
+        facts += f" · <em>{doubtful:,} to check</em>" * bool(doubtful)
+        body = f"<nav>{''.join(frames)}</nav>" + f"<div class=cards>{''.join(cards)}</div>" * bool(cards)
+        return _section(f"r{number}", f"Recording {number}", facts, body, "" if cards else "single")
+
+    def duplicate(self, duplicate: Duplicate) -> str:
+        offset = duplicate.offset_seconds
+        what = "is a copy of it" if offset is None else f"is an excerpt of it, from {offset:.2f} s"
+        verdict = f"<span>The first is kept; the second {what}</span>"
+        return self._card("class=copy", (duplicate.original, 2), (duplicate.path, 2), verdict)
+
+    def _card(self, attributes: str, left: tuple[Path, int], right: tuple[Path, int], verdict: str) -> str:
+        figures = "".join(
+            f'<figure>{self.images[path][frame]}<figcaption title="{_text(path)}">{self._name(path)}</figcaption></figure>'
+            for path, frame in (left, right)
+        )
+        return f"<article {attributes}>{figures}<footer>{verdict}</footer></article>\n"
+
+    def _name(self, path: Path) -> str:
+        return _text(path.name if self.short else Path(*path.parts[-2:]))
+
+
+def _section(anchor: str, title: str, facts: str, body: str, kind: str = "") -> str:
+    return f'<section id={anchor} class="{kind}"><h2>{title} <small>{facts}</small></h2>{body}</section>'
+
+
+def _length(cuts: list[Cut]) -> float:
+    return sum(cut.seconds - cut.repeated_seconds for cut in cuts)
+
+
+def _text(value: object) -> str:
+    return escape(str(value))
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def _clock(seconds: float) -> str:
+    minutes, seconds = divmod(round(seconds), 60)
+    return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}" if minutes >= 60 else f"{minutes}:{seconds:02}"

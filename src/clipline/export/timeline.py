@@ -1,0 +1,41 @@
+"""An OpenTimelineIO file: the recordings one after another, with overlaps trimmed to the frame."""
+
+import os
+from pathlib import Path
+
+from clipline.export.cuts import check_targets, cuts_of
+from clipline.files import write_atomically
+from clipline.media.container import Source
+from clipline.media.video import Video
+from clipline.ordering import Ordering
+
+
+def write_timeline(ordering: Ordering, out: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+    """A green marker starts each recording, and a red one stands on each doubtful join."""
+    from opentimelineio import schema
+    from opentimelineio.opentime import RationalTime, TimeRange
+
+    check_targets([out := Path(out)], ordering, overwrite)
+    pictures, sounds = schema.Track("Picture", kind="Video"), schema.Track("Sound", kind="Audio")
+    start = None
+    for number, cuts in enumerate(cuts_of(ordering, ordering.recordings), start=1):
+        for cut in cuts:
+            video = Video(Source(cut.path))
+            rate = float(video.rate)
+            start = start or RationalTime(0, rate)  # editors take the timeline's rate from this
+            frames, skipped = max(1, round(cut.seconds * rate)), round(cut.repeated_seconds * rate)
+            whole = TimeRange(RationalTime(0, rate), RationalTime(frames, rate))
+            used = TimeRange(RationalTime(skipped, rate), RationalTime(frames - skipped, rate))
+            name, url = _text(cut.path.name), cut.path.absolute().as_uri()
+            seen, heard = (schema.Clip(name, schema.ExternalReference(url, whole), used) for _ in range(2))
+            if note := cut.join.doubt if cut.join else f"Recording {number}":
+                moment = TimeRange(used.start_time, RationalTime(0, rate))
+                seen.markers.append(schema.Marker(note, moment, "RED" if cut.join else "GREEN"))
+            pictures.append(seen)
+            sounds.append(heard if video.has_sound else schema.Gap(duration=used.duration))
+    tracks = [pictures, sounds] if sounds.find_clips() else [pictures]
+    write_atomically(out, schema.Timeline(_text(out.stem), tracks, start).to_json_string().encode())
+
+
+def _text(name: str) -> str:
+    return name.encode(errors="replace").decode()

@@ -1,0 +1,124 @@
+"""A sound track of a joined video. It has no holes, since many players and editors would close them and drift."""
+
+import math
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from typing import Any
+
+import av
+import numpy as np
+from av.container import OutputContainer
+
+from clipline.media.container import sound_tracks
+from clipline.media.decoding import packets
+from clipline.media.joining.part import CannotCopy, Part, Timed
+from clipline.media.sound import Sound
+
+# Copied sound moves by whole packets, so it may stand this far from where it belongs.
+MAX_SLIP_SECONDS = 0.033
+# Encoders whose silence can stand between another encoder's packets.
+SILENCERS = {"aac": "aac", "mp3": "libmp3lame", "mp2": "mp2", "ac3": "ac3", "eac3": "eac3", "opus": "libopus"}
+AAC_LC = 2  # in the first five bits of its headers
+RATE = 48000
+LAYOUTS = {1: "mono", 2: "stereo", 6: "5.1", 8: "7.1"}
+BITS_PER_CHANNEL = 96_000
+
+
+def copied(parts: Sequence[Part], number: int, output: OutputContainer) -> Iterator[Timed]:
+    having = [part for part in parts if number < len(part.tracks)]
+    if len({part.tracks[number] for part in having}) > 1:
+        raise CannotCopy("sound", "the clips differ in its codec, rate or channels")
+    with having[0].source.open() as container:
+        try:
+            stream = output.add_stream_from_template(sound_tracks(container)[number])
+        except ValueError:
+            raise CannotCopy("sound", f"the container cannot hold {having[0].tracks[number].codec}") from None
+    rate = having[0].tracks[number].rate
+    stream.time_base = clock = Fraction(1, rate)
+
+    def placed() -> Iterator[Timed]:
+        position, silence = 0, None  # in samples
+
+        def put(packet: av.Packet, samples: int) -> Timed:
+            nonlocal position
+            packet.stream, packet.time_base = stream, clock
+            packet.pts, packet.dts, packet.duration = position, position, samples
+            position += samples
+            return position / rate, packet
+
+        for due, samples, packet, opening in _stored(parts, number, rate):
+            slip = min(samples / 2, MAX_SLIP_SECONDS * rate) if opening else MAX_SLIP_SECONDS * rate
+            if position == 0 and -samples <= due < 0 and opening and packet:
+                position = round(due)  # the encoder's run-up, which the container hides
+            while due > position + slip:
+                silence = silence or _silence(having[0], number)
+                yield put(av.Packet(silence[0]), silence[1])
+                if position > due + MAX_SLIP_SECONDS * rate:
+                    raise CannotCopy("sound", "its packets are too long to keep it in step")
+            if packet and due >= position - slip:
+                yield put(packet, samples)
+
+    return placed()
+
+
+def encoded(parts: Sequence[Part], number: int, output: OutputContainer) -> Iterator[Timed]:
+    channels = max(part.tracks[number].channels for part in parts if number < len(part.tracks))
+    channels = min((count for count in LAYOUTS if count >= channels), default=2)
+    layout = LAYOUTS[channels]
+    stream = output.add_stream("aac", RATE, {"aac_coder": "fast"}, layout=layout, bit_rate=BITS_PER_CHANNEL * channels)
+
+    def made() -> Iterator[av.Packet]:
+        position = 0
+        for part, end_seconds in zip(parts, _ends(parts, number), strict=True):
+            sound = Sound(part.source, RATE, origin_seconds=part.origin_seconds, layout=layout, track=number)
+            before = part.start_seconds + part.seconds if end_seconds == math.inf else end_seconds
+            while (count := min(RATE, round(before * RATE) - position)) > 0:
+                samples = sound.padded(position / RATE - part.start_seconds, count / RATE)
+                packed = np.zeros(count * channels, np.float32) if samples is None else samples.ravel()
+                frame = av.AudioFrame.from_ndarray(packed[None], format="flt", layout=layout)
+                frame.sample_rate, frame.pts, position = RATE, position, position + count
+                yield from stream.encode(frame)
+        yield from stream.encode(None)
+
+    return ((float((packet.dts or 0) * packet.time_base), packet) for packet in made())
+
+
+def _ends(parts: Sequence[Part], number: int) -> list[float]:
+    """Until when each part is heard. A splitter may leave the sound of a clip's first moments in the file before."""
+    delays = (max(0, part.sound_delays[number]) if number < len(part.tracks) else 0 for part in parts[1:])
+    return [*(part.start_seconds + delay for part, delay in zip(parts[1:], delays, strict=True)), math.inf]
+
+
+def _stored(parts: Sequence[Part], number: int, rate: int) -> Iterator[tuple[float, int, av.Packet | None, bool]]:
+    """Each packet: the sample that it is due at, its length, and whether it lies at the start of its part."""
+    for part, end_seconds in zip(parts, _ends(parts, number), strict=True):
+        if number >= len(part.tracks):
+            yield (part.start_seconds + part.seconds) * rate, 0, None, False
+            continue
+        with part.source.open() as container:
+            stream = sound_tracks(container)[number]
+            scale, shift = float(stream.time_base * rate), (part.start_seconds - part.origin_seconds) * rate
+            fixed, opened = stream.codec_context.frame_size, None
+            for packet in packets(part.source, stream):
+                # A clip's last packet states less than it decodes to.
+                samples = fixed or round((packet.duration or 0) * scale)
+                if packet.pts is None or not samples:
+                    raise CannotCopy("sound", f"{part.source.path} has no timestamps")
+                if (due := packet.pts * scale + shift) + samples / 2 > end_seconds * rate:
+                    break
+                opened = max(due, part.start_seconds * rate) if opened is None else opened
+                yield due, samples, packet, due < opened + 2 * samples
+
+
+def _silence(part: Part, number: int) -> tuple[bytes, int]:
+    track = part.tracks[number]
+    if track.codec not in SILENCERS or (track.codec == "aac" and (track.headers or b"\0")[0] >> 3 != AAC_LC):
+        raise CannotCopy("sound", f"its holes cannot be filled in {track.codec}")
+    codec: Any = av.CodecContext.create(SILENCERS[track.codec], "w")
+    codec.sample_rate, codec.format = track.rate, codec.codec.audio_formats[0]
+    codec.layout = LAYOUTS.get(track.channels, track.layout) if track.channels <= 2 else track.layout
+    if track.codec == "mp3":
+        codec.options = {"reservoir": "0"}  # or a packet would lean on those before it
+    frame = av.AudioFrame.from_ndarray(np.zeros((1, track.rate * track.channels), np.float32), "flt", codec.layout.name)
+    frame.sample_rate = track.rate
+    return bytes(codec.encode(frame)[3]), codec.frame_size

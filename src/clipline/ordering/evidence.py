@@ -1,0 +1,122 @@
+"""All that the ends of a set of clips say about their order and their recordings.
+
+It is stored whole, so that the same clips are solved again, with or without corrections, with no cue measured and no
+network run.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from itertools import permutations
+
+import numpy as np
+
+from clipline.features.store import Entry, Store
+from clipline.files import content_digest, digest
+from clipline.media.clip import Clip
+from clipline.ordering import cues, neighbours
+from clipline.ordering.cues import picture, sound
+from clipline.ordering.ends import Ends
+from clipline.ordering.footage import Footage
+from clipline.ordering.grouping import likeness
+from clipline.ordering.model import Model
+from clipline.ordering.repeats import find_repeats
+from clipline.ordering.terms import Seam, Sides
+from clipline.work import parallel_map, track
+
+VERSION = 1
+# Up to this many clips every pair is measured. Past it, only those that a quick search finds likely.
+MAX_ALL_PAIRS = 32
+NEAREST_PALETTES = 16
+MEASURED_OVERLAPS = 3  # for each clip's best successors
+MIN_FLOW_ODDS = 2.5
+PROOF = 12.0  # what footage shown twice adds to a seam's log-odds
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """Clips are numbered by their place in the list that it was gathered from."""
+
+    copy_of: np.ndarray  # for each clip, the one that holds all of it; itself for a clip that is kept
+    offset_seconds: np.ndarray  # of an excerpt in that clip; NaN for others
+    still: np.ndarray  # (clips, 2): whether nothing moves at the head, and at the tail
+    seams: np.ndarray  # (pairs, 2): the clips before and after
+    scores: np.ndarray  # of each seam
+    overlap_seconds: np.ndarray
+    unbroken: np.ndarray  # whether the picture or the sound plainly runs on there
+    kin: np.ndarray  # (pairs, 2)
+    kinship: np.ndarray  # log-odds
+    forks: np.ndarray  # (pairs, 2): clips that show the same footage in part
+
+
+def gather(clips: Sequence[Clip], ends: list[Ends], model: Model, store: Store, *, excerpts: bool) -> Evidence:
+    """Empties `ends` as it goes, since they are large."""
+    seam = Seam(model) if model.settings.architecture.cues else None
+    settings = VERSION, seam and seam.identity, content_digest(likeness.WEIGHTS_FILE), excerpts
+    key = digest("evidence", settings, [(end.digest, end.content_key) for end in ends])
+    if entry := store.get(key):
+        return Evidence(**entry.arrays)
+    ends.reverse()
+    described = parallel_map(lambda end: (likeness.Looks(end), Sides.of(end)), (ends.pop() for _ in clips))
+    evidence = _measure(clips, list(described), seam, store, excerpts)
+    store.put(key, Entry({field.name: getattr(evidence, field.name) for field in fields(evidence)}))
+    return evidence
+
+
+def _measure(
+    clips: Sequence[Clip], described: list[tuple[likeness.Looks, Sides]], seam: Seam | None, store: Store, whole: bool
+) -> Evidence:
+    sides = [both for _, both in described]
+    repeats = find_repeats([Footage(*pair, store) for pair in zip(clips, sides, strict=True)], excerpts=whole)
+    kept = [index for index in range(len(clips)) if index not in repeats.copies]
+    overlaps = {pair: seconds for pair, seconds in repeats.overlaps.items() if repeats.copies.keys().isdisjoint(pair)}
+    if len(kept) <= MAX_ALL_PAIRS:
+        pairs = alike = set(permutations(kept, 2))
+    else:
+        pairs = neighbours.candidate_pairs({i: sides[i].tail for i in kept}, {i: sides[i].head for i in kept})
+        palettes = {index: described[index][0].palette for index in kept}
+        alike = pairs | neighbours.nearest(palettes, palettes, NEAREST_PALETTES)
+    seams, kin = sorted(pairs | overlaps.keys()), sorted({(min(pair), max(pair)) for pair in alike})
+
+    rows = np.zeros((len(seams), sum(cues.sizes(cues.CUES))), np.float32)
+    for row, (a, b) in enumerate(track(seams, "Comparing ends", len(seams))):
+        rows[row] = cues.measure(sides[a].tail, sides[b].head, cues.CUES)
+    scores = seam.scores(rows) if seam and seams else np.zeros(len(seams), np.float32)
+    flowing = likeness.flow_odds(rows[:, cues.columns(likeness.FLOW_CUES)]) > MIN_FLOW_ODDS
+    seconds, unbroken, ranks = np.zeros(len(seams)), np.zeros(len(seams), bool), dict.fromkeys(kept, 0)
+    for row in np.argsort(-scores, kind="stable"):
+        a, b = seams[row]
+        tail, head, ranks[a] = sides[a].tail, sides[b].head, ranks[a] + 1
+        if (a, b) in overlaps:
+            seconds[row], scores[row] = overlaps[a, b], max(0, scores[row]) + PROOF
+        elif ranks[a] <= MEASURED_OVERLAPS or not seam:
+            seconds[row] = _short_overlap(tail, head)
+        heard = flowing[row] and tail.audible and head.audible
+        unbroken[row] = seconds[row] or heard or picture.runs_on(tail.sight, head.sight)
+
+    compared = [likeness.compare(described[a], described[b]) for a, b in track(kin, "Comparing looks", len(kin))]
+    copies = [repeats.copies.get(index, (index, None)) for index in range(len(clips))]
+    return Evidence(
+        copy_of=np.array([original for original, _ in copies]),
+        offset_seconds=np.array([offset for _, offset in copies], float),
+        still=np.array([(both.head.sight.still, both.tail.sight.still) for both in sides]),
+        seams=_table(seams),
+        scores=scores,
+        overlap_seconds=seconds,
+        unbroken=unbroken,
+        kin=_table(kin),
+        kinship=likeness.kinship_odds(np.stack(compared)) if kin else np.zeros(0),
+        forks=_table(sorted(repeats.forks | overlaps.keys())),
+    )
+
+
+def _short_overlap(tail: cues.Side, head: cues.Side) -> float:
+    seen = picture.overlap_seconds(tail.sight, head.sight)
+    if seen or not (tail.hearing and head.hearing):
+        return seen
+    # Where nothing moves, the sound can still show what is repeated.
+    heard = sound.overlap_seconds(tail.hearing, head.hearing)
+    return heard if heard and picture.allows_overlap(tail.sight, head.sight, heard) else 0.0
+
+
+def _table(pairs: Sequence[tuple[int, int]]) -> np.ndarray:
+    return np.array(pairs, np.int64).reshape(-1, 2)

@@ -1,0 +1,1 @@
+"""Which clips belong to one recording."""
