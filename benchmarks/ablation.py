@@ -6,7 +6,6 @@ python benchmarks/ablation.py SCENES
 import sys
 from collections import Counter
 
-import torch
 from accuracy import report
 
 from clipline.datasets import read_scenes
@@ -34,7 +33,7 @@ def cross_validate(recipe, streams, folds):
     architecture, terms = recipe.architecture(streams), []
     for held_out in folds:
         training = [example for fold in folds if fold is not held_out for example in fold]
-        trainer = Trainer(architecture, recipe, training, torch.device("cpu"))
+        trainer = Trainer(architecture, recipe, training, "cpu")
         for step in range(recipe.steps):
             trainer.step(step)
         terms += run_terms(trainer.network, architecture, held_out)
@@ -42,7 +41,7 @@ def cross_validate(recipe, streams, folds):
 
 
 def main(scenes):
-    prepared = prepare_for(Recipe(), read_scenes(scenes).split("all"), None, "int8")
+    prepared = prepare_for(Recipe(), read_scenes(scenes).split("all"), None, "int8", "auto")
     folds = folds_of(prepared.examples)
     examples = [example for fold in folds for example in fold]
 

@@ -2,8 +2,8 @@
 
 python benchmarks/piles.py FOLDER PILES VIDEO...
 
-Piles are cut into FOLDER once. Each has five recordings of 3 to 12 pieces, a stray from each of up to three other videos,
-and two duplicates. Every piece is encoded on its own, at a random quality and under a random name.
+Piles are cut into FOLDER once. Each has five recordings of 3 to 12 pieces, a stray from each of up to three other
+videos, and two duplicates. Every piece is encoded on its own, at a random quality and under a random name.
 """
 
 import json
@@ -90,7 +90,10 @@ def score(folder, pile):
     ordering = clipline.order([folder / name for name in names])
     groups = [[copies.get(path.name, path.name) for path in group] for group in ordering.recordings]
     true, proposed = ({pair for group in some for pair in pairwise(group)} for some in (recordings, groups))
-    found = [copies.get(d.path.name, d.path.name) == copies.get(d.original.name, d.original.name) for d in ordering.duplicates]
+    found = [
+        copies.get(d.path.name, d.path.name) == copies.get(d.original.name, d.original.name)
+        for d in ordering.duplicates
+    ]
     return Counter(
         true=len(true),
         proposed=len(proposed),
@@ -112,7 +115,7 @@ def main(folder, count, *videos):
     piles = json.loads((folder / "truth.json").read_text())
     for pile in piles + [with_pieces_missing(pile, rng) for pile in piles if pile["kind"].startswith("touching")]:
         totals.setdefault(pile["kind"], Counter()).update(score(folder, pile))
-    print("| Joins | True joins found | Proposed joins false | Recordings exact | Strays alone | Duplicates found | Mistaken |")
+    print("| | Joins found | Joins false | Recordings exact | Strays alone | Duplicates found | Mistaken |")
     for kind, n in totals.items():
         joins = f"{100 * n['right'] / n['true']:.1f}% of {n['true']} | {100 - 100 * n['right'] / n['proposed']:.1f}%"
         counts = (f"{n[a]} of {n[b]}" for a, b in [("exact", "recordings"), ("alone", "strays"), ("found", "copies")])

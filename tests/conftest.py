@@ -5,8 +5,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
-from footage import film, write_video
+from footage import film, panning, write_video
 from hypothesis import settings
 
 import clipline
@@ -72,3 +73,9 @@ def two_terms(tmp_path_factory):
     settings = json.loads((folder / "model.json").read_text())
     (folder / "model.json").write_text(json.dumps(settings | {"precedence_weight": 0.01}, indent=2))
     return folder
+
+
+@pytest.fixture(scope="session")
+def many(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("many")
+    return [write_video(folder / f"{i:02}.mp4", part) for i, part in enumerate(np.split(panning(1, 24 * 96), 24))]

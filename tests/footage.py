@@ -1,5 +1,6 @@
 """Synthetic videos whose truth is known by construction."""
 
+import subprocess
 from fractions import Fraction
 
 import av
@@ -7,6 +8,12 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 
 SAMPLE_RATE = 48000
+
+
+def ffmpeg(*arguments):
+    result = subprocess.run(["ffmpeg", "-nostdin", "-v", "error", "-y", *map(str, arguments)], capture_output=True)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
 
 
 def panning(seed, count, *, speed=1.0, width=128, height=72, tint=(1, 1, 1)):

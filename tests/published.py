@@ -16,6 +16,34 @@ SOUNDNET_STAGES = [
 ]
 
 
+# Name, number in the second port, inputs, outputs, and the pooling that follows.
+C3D_LAYERS = [
+    ("1", 0, 3, 64, (1, 2, 2)),
+    ("2", 3, 64, 128, 2),
+    ("3a", 6, 128, 256, 1),
+    ("3b", 8, 256, 256, 2),
+    ("4a", 11, 256, 512, 1),
+    ("4b", 13, 512, 512, 2),
+    ("5a", 16, 512, 512, 1),
+    ("5b", 18, 512, 512, 1),
+]
+
+
+def c3d():
+    """Of the three dense layers, which are never used, only the last: the others would take 200 MB."""
+    torch.manual_seed(0)
+    tensors = {"fc8.weight": torch.zeros(487, 4096), "fc8.bias": torch.zeros(487)}
+    for name, _, inputs, outputs, _ in C3D_LAYERS:
+        tensors |= {f"conv{name}.weight": kernel(outputs, inputs, 3, 3, 3), f"conv{name}.bias": torch.randn(outputs)}
+    return tensors
+
+
+def run_c3d(tensors, x):
+    for name, *_, pooling in C3D_LAYERS:
+        x = F.max_pool3d(F.conv3d(x, tensors[f"conv{name}.weight"], tensors[f"conv{name}.bias"], 1, 1).relu(), pooling)
+    return x
+
+
 def batch_norm(channels, gain=1.0):
     return {
         "weight": gain * (0.5 + torch.rand(channels)),
@@ -69,8 +97,13 @@ def run_resnet50(tensors, x):
 
 
 def write_checkpoint(path, tensors, prefix):
-    content = {"epoch": 90, "arch": "resnet-50", "state_dict": {prefix + key: value for key, value in tensors.items()}}
-    torch.save(content, path, _use_new_zipfile_serialization=False)
+    """Without a prefix, a bare state dict."""
+    content = {
+        "epoch": 90,
+        "arch": "resnet-50",
+        "state_dict": {(prefix or "") + key: value for key, value in tensors.items()},
+    }
+    torch.save(tensors if prefix is None else content, path, _use_new_zipfile_serialization=False)
 
 
 def soundnet_layers():

@@ -14,6 +14,7 @@ from PIL import Image
 
 import clipline
 from clipline.features import Backbone, Extractor, Frames, list_backbones, register_backbone
+from clipline.features.devices import TorchNetwork
 
 BUILT_IN = {backbone.name: backbone for backbone in list_backbones() if backbone.revision}
 GLOVE = {"the": np.full(300, 1.0), "door": np.arange(300.0), "n't": np.full(300, 5.0)}
@@ -28,6 +29,7 @@ def files(tmp_path_factory):
     published.write_checkpoint(paths["r3d50-kinetics400"], published.resnet50(3, 400), "module.")
     published.write_checkpoint(paths["r3d50-kinetics700"], published.resnet50(3, 700), "")
     published.write_torch7(paths["soundnet"], published.soundnet_layers())
+    published.write_checkpoint(paths["c3d"], published.c3d(), None)
     published.write_glove(paths["glove"], GLOVE)
     yield paths
     shutil.rmtree(folder)
@@ -74,6 +76,20 @@ def test_contract(name, clip, files):
         assert cosines(extractor.loaded[backbone.modality](rows), expected) > 0.99999
 
 
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_a_gpu_agrees_with_the_cpu(name, clip, files):
+    exact, fast = extract_with(name, clip, files, device="cpu", precision="fp32"), extract_with(name, clip, files)
+    assert cosines(fast.joined(), exact.joined()).min() > 0.999
+    assert ("fp16" in fast.precision.values()) == (BUILT_IN[name].modality in "PIR" and name != "motion")
+
+
+def test_the_gpus_runner_agrees_on_the_cpu():
+    backbone = BUILT_IN["timm/resnet50.tv_in1k"]
+    rows, exported = backbone.reads.examples(), Extractor(precision="fp32", device="cpu").loaded["I"]
+    assert cosines(TorchNetwork(backbone.network, "cpu", half=False)(rows), exported.each(rows)).min() > 0.99999
+
+
 @pytest.mark.parametrize(("modalities", "channels"), [("PI", 4096), ("API", 4352), ("APIS", 4652), ("APIR", 6400)])
 def test_the_papers_backbones_give_the_papers_channels(clip, files, modalities, channels):
     names = {"A": "soundnet", "P": "places365", "R": "r3d50-kinetics400", "S": "glove"}
@@ -98,6 +114,19 @@ def test_published_resnets(files, name, axes, classes, preprocessing):
     pixels = BUILT_IN[name].reads.examples()[:1]
     expected = published.run_resnet50(published.resnet50(axes, classes), normalised(pixels, *preprocessing))
     actual = BUILT_IN[name].network(files[name]).eval()(torch.from_numpy(pixels))
+    assert (actual - expected).norm() / expected.norm() < 1e-4
+
+
+@pytest.mark.parametrize("numbered", [False, True])
+@torch.no_grad()
+def test_published_c3d(tmp_path, numbered):
+    tensors, pixels = published.c3d(), BUILT_IN["c3d"].reads.examples()[:1]
+    expected = published.run_c3d(tensors, normalised(pixels[..., ::-1].copy(), 1, [90, 98, 102], [1, 1, 1]))
+    names = {f"conv{name}": f"features.{number}" for name, number, *_ in published.C3D_LAYERS} if numbered else {}
+    renamed = {names.get(key.split(".")[0], key.split(".")[0]) + key[key.index(".") :]: v for key, v in tensors.items()}
+    published.write_checkpoint(tmp_path / "c3d.pth", renamed, None)
+    actual = BUILT_IN["c3d"].maps(tmp_path / "c3d.pth").eval()(torch.from_numpy(pixels))
+    assert actual.shape == (1, 512, 2, 7, 7)
     assert (actual - expected).norm() / expected.norm() < 1e-4
 
 

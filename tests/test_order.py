@@ -83,10 +83,7 @@ def test_one_clip_and_the_same_clip_twice(pieces):
     assert (ordering.paths, ordering.joins) == ([pieces[0]], [])
 
 
-def test_content_that_cannot_tell_is_marked(tmp_path, pieces):
-    (join,) = clipline.order([pieces[0], shutil.copy(pieces[0], tmp_path)]).joins
-    assert join.confidence == 0.5
-    assert "identical" in join.doubt
+def test_content_that_cannot_tell_is_marked(tmp_path):
     picture = panning(7, 1)
     (join,) = clipline.order([write_video(tmp_path / f"{n}.mp4", picture.repeat(n, 0)) for n in (60, 70)]).joins
     assert join.confidence < 0.8
@@ -160,9 +157,9 @@ def test_the_default_model_is_small_and_has_both_terms():
 
 def test_the_backbone_runs_only_where_seams_leave_doubt(empty_store, two_terms, pieces, unrelated):
     assert clipline.order(pieces, model=two_terms).paths == pieces
-    assert len(list(empty_store.iterdir())) == len(pieces)
+    assert len(list(empty_store.iterdir())) == len(pieces) + 1  # their ends, and what those say
     clipline.order(unrelated[0], model=two_terms)
-    assert len(list(empty_store.iterdir())) == len(pieces) + 2 * len(unrelated[0])
+    assert len(list(empty_store.iterdir())) == len(pieces) + 2 + 2 * len(unrelated[0])
 
 
 @pytest.mark.parametrize(

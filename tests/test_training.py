@@ -1,5 +1,6 @@
 import json
 import math
+import socket
 import subprocess
 import sys
 import time
@@ -198,6 +199,38 @@ def test_tables_stand_beside_the_papers_figures(run, planted):
     assert all(cell.accuracy is None for cell in tables[0].cells if cell.row.endswith(("R", "S")))  # not in these files
     shown = run("tables", planted, "--table", 6, "--shrink", 64, "--steps", 5).stdout
     assert f"{six['test tcbp', 't = 3'].accuracy:.1f} (86.23)" in shown
+
+
+@pytest.mark.parametrize("negatives", ["--negatives", "--no-negatives"])
+def test_two_processes_match_one(run, planted, tmp_path, negatives):
+    # Plain SGD, since Adam would hide a gradient of the wrong scale.
+    call = (
+        "train",
+        planted,
+        "--steps",
+        12,
+        "--batch",
+        9,
+        "--shrink",
+        64,
+        "--optimiser",
+        "sgd",
+        "--device",
+        "cpu",
+        negatives,
+    )
+    alone = run(*call, "--out", tmp_path / "one")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        place = "--master-addr", "127.0.0.1", "--master-port", free.getsockname()[1]
+    launch = sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", 2, *place, "-m", "clipline"
+    both = subprocess.run(list(map(str, [*launch, *call, "--out", tmp_path / "two"])), capture_output=True, text=True)
+    assert (both.returncode, both.stdout) == (0, alone.stdout), both.stderr
+    one, two = (load_file(tmp_path / name / "model.safetensors") for name in ("one", "two"))
+    torch.testing.assert_close(two, one, atol=2e-6, rtol=0)
+    start = train(planted, tmp_path / "start", recipe=Recipe(shrink=64, steps=1, learning_rate=0)).model
+    assert (
+        load_file(start.folder / "model.safetensors")["encoder.head.weight"] - one["encoder.head.weight"]
+    ).abs().max() > 1e-4
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")

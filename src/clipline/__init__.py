@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 from clipline.errors import ClipError, CliplineError, CliplineWarning, SettingError
 
 if TYPE_CHECKING:
-    from clipline import datasets, export, features, nn, training
+    from clipline import actions, datasets, embeddings, export, features, nn, training
+    from clipline.embeddings import embed
     from clipline.features import Features, extract
     from clipline.ordering import Duplicate, Join, Model, Ordering, load_model, load_ordering, order
 
@@ -20,7 +21,10 @@ __all__ = [
     "Model",
     "Ordering",
     "SettingError",
+    "actions",
     "datasets",
+    "embed",
+    "embeddings",
     "export",
     "extract",
     "features",
@@ -34,12 +38,11 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     """Parts are imported when first used, so that ordering does not wait for torch, nor `--help` for anything."""
-    if name in ("datasets", "export", "features", "nn", "training"):
+    if name in ("actions", "datasets", "embeddings", "export", "features", "nn", "training"):
         return import_module(f"clipline.{name}")
     if name in __all__:
-        return getattr(
-            import_module("clipline.features" if name in ("Features", "extract") else "clipline.ordering"), name
-        )
+        home = {"Features": "features", "extract": "features", "embed": "embeddings"}.get(name, "ordering")
+        return getattr(import_module(f"clipline.{home}"), name)
     raise AttributeError(f"module 'clipline' has no attribute {name!r}")
 
 

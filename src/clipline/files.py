@@ -15,6 +15,7 @@ import platformdirs
 
 from clipline.errors import ClipError, SettingError
 
+LFS_POINTER = b"version https://git-lfs"
 WHOLE_HASH_BYTES = 64 << 20
 SAMPLE_BYTES = 1 << 20
 # Two writes this close together may leave the same time on a file.
@@ -74,6 +75,12 @@ def write_atomically(target: Path, content: bytes) -> None:
 def check_free(target: Path, overwrite: bool) -> None:
     if target.exists() and not overwrite:
         raise SettingError(f"{target} already exists; choose another name, or replace it with --overwrite")
+
+
+def check_not_pointer(path: Path) -> None:
+    with path.open("rb") as file:
+        if file.read(len(LFS_POINTER)) == LFS_POINTER:
+            raise ClipError(path, "a Git LFS pointer stands in for the file; run `git lfs pull`")
 
 
 def array_digest(*arrays: Any) -> str:

@@ -1,13 +1,15 @@
 """Long work: spreading it over the cores, and showing how far it is."""
 
+import math
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache
 from itertools import islice
+from pathlib import Path
 from typing import Any, TypeVar
 
 from clipline.errors import ClipError, Failure
@@ -15,6 +17,8 @@ from clipline.errors import ClipError, Failure
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 Tracker = Callable[[Iterable[Any], str, int | None], Iterable[Any]]
+
+CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
 
 # The command sets a tracker that draws bars. The library alone draws nothing.
 tracker: ContextVar[Tracker | None] = ContextVar("tracker", default=None)
@@ -26,7 +30,17 @@ def track(items: Iterable[Item], description: str, total: int | None) -> Iterabl
 
 
 def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Those that this process may run on, or fewer if a container's quota says so."""
+    count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(count, _quota() or count)
+
+
+@cache
+def _quota() -> int | None:
+    with suppress(OSError, ValueError):  # no control group, or "max"
+        allowed, period = map(int, CPU_QUOTA.read_text().split())
+        return math.ceil(allowed / period)
+    return None
 
 
 @contextmanager

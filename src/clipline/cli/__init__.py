@@ -2,7 +2,7 @@
 
 import typer
 
-from clipline.cli import backbones, cache, dataset, evaluate, export, extract, order, tables, train
+from clipline.cli import action, backbones, cache, dataset, embed, evaluate, export, extract, order, tables, train
 from clipline.cli.terminal import reporting
 
 app = typer.Typer(
@@ -33,6 +33,8 @@ def _options(
 for command in (
     order.order,
     export.export,
+    embed.embed,
+    embed.search,
     extract.extract,
     train.train,
     evaluate.evaluate,
@@ -40,6 +42,7 @@ for command in (
     backbones.backbones,
 ):
     app.command()(command)
+app.add_typer(action.app, name="action")
 app.add_typer(dataset.app, name="dataset")
 app.add_typer(cache.app, name="cache")
 

@@ -20,17 +20,24 @@ def evaluate(
     json: options.Json = False,
     videos: options.Videos = None,
     subtitles: options.Subtitles = None,
+    subtitle_encoding: options.SubtitleEncoding = None,
     max_clips: options.MaxClips = 6,
     skip_missing: options.SkipMissing = False,
     weights: options.Weights = None,
     precision: options.Precision = "int8",
+    device: options.Device = "auto",
 ) -> None:
     """Shuffle the scenes of a list, order them with a model, and score it beside chance."""
     loaded = clipline.load_model(model, weights=options.weight_files(weights))
     listing = clipline.datasets.read_scenes(
-        scenes, videos=videos, subtitles=subtitles, max_clips=max_clips, skip_missing=skip_missing
+        scenes,
+        videos=videos,
+        subtitles=subtitles,
+        subtitle_encoding=subtitle_encoding,
+        max_clips=max_clips,
+        skip_missing=skip_missing,
     )
-    result = clipline.training.evaluate(listing, model=loaded, split=split, precision=precision)
+    result = clipline.training.evaluate(listing, model=loaded, split=split, precision=precision, device=device)
     if json:
         print_json(result)
     else:

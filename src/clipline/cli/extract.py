@@ -1,3 +1,4 @@
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -17,6 +18,9 @@ def extract(
     backbone: options.Backbones = None,
     weights: options.Weights = None,
     precision: options.Precision = "int8",
+    device: options.Device = "auto",
+    subtitle_encoding: options.SubtitleEncoding = None,
+    ray: options.Ray = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Write the features of each 16-frame segment, for any set of modalities."""
@@ -25,16 +29,20 @@ def extract(
     from clipline.media.discover import find_clips
 
     files = find_clips(paths)
-    extractor = Extractor(
+    make = partial(
+        Extractor,
         modalities,
         backbones=options.pairs("--backbone", backbone),
         weights=options.weight_files(weights),
         precision=precision,
+        device=device,
         **options.chosen(frames_per_segment=frames_per_segment),
     )
-    for modality, loaded in extractor.loaded.items():
+    for modality, loaded in make().loaded.items():
         say(f"{modality}: {loaded.backbone.name}, {loaded.backbone.channels} channels, {loaded.precision}")
-    written, failed = extract_to_folder(extractor, files, out, overwrite=overwrite)
+    written, failed = extract_to_folder(
+        make, files, out, subtitle_encoding=subtitle_encoding, overwrite=overwrite, ray=ray
+    )
     for path in written:
         print(printable(path))
     finish(failed)

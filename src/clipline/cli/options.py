@@ -24,7 +24,7 @@ Precision = Annotated[
     Literal["int8", "fp32"], Option(description="Of the backbones. int8 is about three times as fast.")
 ]
 Device = Annotated[
-    Literal["auto", "cpu", "cuda"], Option(description="Where to train. auto takes CUDA if it is there.")
+    Literal["auto", "cpu", "cuda"], Option(description="Where networks run. auto takes CUDA if it is there.")
 ]
 Backbones = Annotated[
     list[str] | None,
@@ -39,6 +39,11 @@ Weights = Annotated[
 SubtitleEncoding = Annotated[
     str | None, Option(metavar="NAME", description="Of subtitle files, such as cp1252. It is detected if not given.")
 ]
+
+Ray = Annotated[
+    str | None, Option(metavar="ADDRESS", description="Run on this Ray cluster, such as auto or 10.0.0.5:6379.")
+]
+Top = Annotated[int, Option(metavar="N", min=1, description="How many to show.")]
 
 Videos = Annotated[Path | None, Option(metavar="DIR", description="For the paper's lists: the LSMDC folder.")]
 Subtitles = Annotated[
@@ -74,7 +79,7 @@ def pairs(option: str, given: list[str] | None) -> dict[str, str]:
 
 def weight_files(given: list[str] | None) -> dict[str, Path]:
     # A shell leaves a ~ after the = alone.
-    return {name: Path(file).expanduser() for name, file in pairs("--weights", given).items()}
+    return {name: Path(file).expanduser().absolute() for name, file in pairs("--weights", given).items()}
 
 
 def chosen(**options: Any) -> dict[str, Any]:

@@ -27,13 +27,16 @@ def tables(
     precision: options.Precision = "int8",
     videos: options.Videos = None,
     subtitles: options.Subtitles = None,
+    subtitle_encoding: options.SubtitleEncoding = None,
     skip_missing: options.SkipMissing = False,
 ) -> None:
     """Run the experiments of the paper's Tables 3 to 8, beside its figures.
 
     That is 44 models, each with the paper preset unless options change it. A killed run goes on where it stopped.
     """
-    listing = clipline.datasets.read_scenes(scenes, videos=videos, subtitles=subtitles, skip_missing=skip_missing)
+    listing = clipline.datasets.read_scenes(
+        scenes, videos=videos, subtitles=subtitles, subtitle_encoding=subtitle_encoding, skip_missing=skip_missing
+    )
     changes = options.chosen(
         steps=steps,
         shrink=shrink,

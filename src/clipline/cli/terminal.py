@@ -3,11 +3,12 @@
 import io
 import json
 import os
+import signal
 import sys
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, is_dataclass
+from dataclasses import is_dataclass
 from typing import Any
 
 from clipline import work
@@ -26,8 +27,10 @@ def say(message: object) -> None:
 
 
 def print_json(result: Any) -> None:
-    plain = asdict(result) if is_dataclass(result) and not isinstance(result, type) else result
-    print(json.dumps(plain, default=os.fspath, indent=2))
+    def plain(value: Any) -> Any:
+        return vars(value) if is_dataclass(value) else os.fspath(value)
+
+    print(json.dumps(result, default=plain, indent=2))
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], *, align: str = "", title: str = "") -> None:
@@ -73,6 +76,8 @@ def reporting() -> Iterator[None]:
             say(f"warning: {message}")
 
     warnings.showwarning = show
+    # As an exception, so that unfinished outputs are taken away.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for terminals that lack a name's script
     bars = _Bars()
@@ -88,6 +93,9 @@ def reporting() -> Iterator[None]:
     except OSError as error:
         place = f"{error.filename2 or error.filename}: " if error.filename else ""
         say(f"error: {place}{error.strerror or error}; check the path, its permissions and the free space")
+        sys.exit(FAILED)
+    except MemoryError:
+        say("error: out of memory; close other programs, or give fewer files at a time")
         sys.exit(FAILED)
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)

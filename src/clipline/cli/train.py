@@ -1,3 +1,4 @@
+import os
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
@@ -41,6 +42,7 @@ def train(
     precision: options.Precision = "int8",
     videos: options.Videos = None,
     subtitles: options.Subtitles = None,
+    subtitle_encoding: options.SubtitleEncoding = None,
     max_clips: options.MaxClips = 6,
     skip_missing: options.SkipMissing = False,
     overwrite: options.Overwrite = False,
@@ -50,7 +52,12 @@ def train(
     Options that are not given come from the preset. After a kill, the same command goes on where it stopped.
     """
     listing = clipline.datasets.read_scenes(
-        scenes, videos=videos, subtitles=subtitles, max_clips=max_clips, skip_missing=skip_missing
+        scenes,
+        videos=videos,
+        subtitles=subtitles,
+        subtitle_encoding=subtitle_encoding,
+        max_clips=max_clips,
+        skip_missing=skip_missing,
     )
     recipe = clipline.training.PRESETS[preset]
     if init:
@@ -72,7 +79,8 @@ def train(
         steps=steps,
         seed=seed,
     )
-    print_left_out(listing.left_out)
+    leads = os.environ.get("RANK", "0") == "0"  # under torchrun, one process speaks for all
+    print_left_out(listing.left_out if leads else {})
     trained = clipline.training.train(
         listing,
         out,
@@ -83,6 +91,8 @@ def train(
         device=device,
         overwrite=overwrite,
     )
+    if not leads:
+        return
     if trained.resumed_from_step:
         say(f"Resumed from step {trained.resumed_from_step}")
     if scores := trained.validation:

@@ -39,7 +39,9 @@ class _Entry(msgspec.Struct):
     type: str
 
 
-def parse_paper_list(path: Path, text: str, videos: Path | None, subtitles: Path | None) -> list[Scene]:
+def parse_paper_list(
+    path: Path, text: str, videos: Path | None, subtitles: Path | None, encoding: str | None
+) -> list[Scene]:
     """The lists name the authors' feature files. A clip is the video with the same stem, anywhere under `videos`."""
     try:
         entries = msgspec.json.decode(text, type=list[_Entry])
@@ -49,7 +51,9 @@ def parse_paper_list(path: Path, text: str, videos: Path | None, subtitles: Path
         raise CliplineError(f"{videos}: no such folder; give the one that holds LSMDC's films")
     files = sorted(videos.rglob("*")) + sorted(videos.glob("*/*")) if videos else []  # rglob skips linked folders
     found = {file.stem: file for file in files if file.suffix.lower() in VIDEO_SUFFIXES}
-    words_of = _subtitle_source(subtitles, {PurePosixPath(name).stem for entry in entries for name in entry.path})
+    words_of = _subtitle_source(
+        subtitles, encoding, {PurePosixPath(name).stem for entry in entries for name in entry.path}
+    )
     scenes = []
     for entry in entries:
         split = next((split for start, split in _SPLITS.items() if entry.type.lower().startswith(start)), None)
@@ -68,12 +72,12 @@ def parse_paper_list(path: Path, text: str, videos: Path | None, subtitles: Path
     return scenes
 
 
-def _subtitle_source(subtitles: Path | None, stems: set[str]) -> Callable[[str], str | None]:
+def _subtitle_source(subtitles: Path | None, encoding: str | None, stems: set[str]) -> Callable[[str], str | None]:
     """A clip's words by its stem: from a folder of whole films' subtitles, or a table of clip names and words."""
     if subtitles is None:
         return lambda stem: None
     if not subtitles.is_dir():
-        rows = (line.split("\t") for line in list_text(subtitles).split("\n"))
+        rows = (line.split("\t") for line in list_text(subtitles, encoding).split("\n"))
         table = {_bare(row[0]): row[1].strip() for row in rows if len(row) > 1}
         if not stems & table.keys():
             raise CliplineError(f"{subtitles}: no line is a listed clip's name, a tab and its words; check the file")
@@ -82,7 +86,7 @@ def _subtitle_source(subtitles: Path | None, stems: set[str]) -> Callable[[str],
     @cache
     def captions(film: str) -> list[Caption] | None:
         file = find_sidecar(subtitles / f"{film}.avi")
-        return read_subtitle_file(file) if file else None
+        return read_subtitle_file(file, encoding) if file else None
 
     def words_of(stem: str) -> str | None:
         if (name := ClipName.parse(stem)) and (found := captions(name.film)) is not None:

@@ -2,6 +2,7 @@
 
 import os
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 from clipline.datasets.lsmdc import parse_paper_list
@@ -18,6 +19,7 @@ def read_scenes(
     *,
     videos: str | os.PathLike[str] | None = None,
     subtitles: str | os.PathLike[str] | None = None,
+    subtitle_encoding: str | None = None,
     max_clips: int = PAPER_MAX_CLIPS,
     skip_missing: bool = False,
 ) -> SceneList:
@@ -35,7 +37,7 @@ def read_scenes(
     for path in files:
         if (text := list_text(path)).lstrip().startswith("["):
             found += parse_paper_list(
-                path, text, Path(videos) if videos else None, Path(subtitles) if subtitles else None
+                path, text, Path(videos) if videos else None, Path(subtitles) if subtitles else None, subtitle_encoding
             )
         else:
             found += parse_scenes(path, text)
@@ -52,5 +54,5 @@ def read_scenes(
         elif any(clip.path in missing for clip in scene.clips):
             left_out["missing files"] += 1
         else:
-            kept.append(scene)
+            kept.append(replace(scene, clips=[replace(c, subtitle_encoding=subtitle_encoding) for c in scene.clips]))
     return SceneList(kept, dict(left_out), files)

@@ -121,11 +121,11 @@ def relative(path: Path, folder: Path) -> str:
     return Path(os.path.relpath(path.parent.resolve() / path.name, folder)).as_posix()
 
 
-def list_text(path: Path) -> str:
+def list_text(path: Path, encoding: str | None = None) -> str:
     check_file(path)
     if path.stat().st_size > MAX_LIST_BYTES:
-        raise CliplineError(f"{path}: past the limit of 500 MB for a scene list; is it one?")
-    return read_text(path)
+        raise CliplineError(f"{path}: past the limit of 500 MB for a list; is it one?")
+    return read_text(path, encoding)
 
 
 def parse_scenes(path: Path, text: str) -> Iterator[Scene | None]:

@@ -91,7 +91,8 @@ class _Page:
 
     def _card(self, attributes: str, left: tuple[Path, int], right: tuple[Path, int], verdict: str) -> str:
         figures = "".join(
-            f'<figure>{self.images[path][frame]}<figcaption title="{_text(path)}">{self._name(path)}</figcaption></figure>'
+            f'<figure title="{_text(path)}">{self.images[path][frame]}'
+            f"<figcaption>{self._name(path)}</figcaption></figure>"
             for path, frame in (left, right)
         )
         return f"<article {attributes}>{figures}<footer>{verdict}</footer></article>\n"

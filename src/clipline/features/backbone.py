@@ -1,7 +1,7 @@
 """The record that describes one way to turn a segment into a feature vector."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, get_args
 
@@ -36,6 +36,8 @@ class Backbone:
     source: str = ""  # where the weights are published
     network: Callable[..., "Module"] | None = None
     function: Callable[..., Function] | None = None
+    # Like `network`, but to maps (rows, channels, height, width), with time before height for a stack of frames.
+    maps: Callable[..., "Module"] | None = None
     weights_file: str | None = None  # the published name of a file that the user must supply
     int8_ranges: Path | None = None
     # Stored features are reused while this stays the same. With None, the output on a fixed input stands in for it.
@@ -45,3 +47,9 @@ class Backbone:
         check_choice("modality", self.modality, MODALITIES)
         if (self.network is None) == (self.function is None):
             raise SettingError(f"backbone {self.name!r} needs either a network or a function")
+
+    def for_maps(self, tuned: tuple[str, Callable[[], "Module"]] | None = None) -> "Backbone":
+        """The record whose network gives the maps. `tuned` is the revision and the factory of a fine-tuned one."""
+        if tuned:
+            return replace(self, revision=tuned[0], network=lambda *_: tuned[1](), int8_ranges=None)
+        return replace(self, revision=self.revision and f"{self.revision} maps", network=self.maps, int8_ranges=None)

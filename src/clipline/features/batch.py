@@ -1,37 +1,56 @@
 """Features of many clips, each into a file of its own."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
+from clipline.cluster import Job, each_file
 from clipline.errors import ClipError, Failure
 from clipline.features.extractor import Extractor
-from clipline.features.result import SUFFIX
-from clipline.files import write_atomically
+from clipline.features.result import SUFFIX, key_in
+from clipline.files import remove_abandoned, write_atomically
 from clipline.media.clip import Clip
 from clipline.media.segments import Reader
-from clipline.work import cores, each_readable
 
 
 def extract_to_folder(
-    extractor: Extractor, files: Sequence[Path], folder: Path, *, overwrite: bool = False
+    make_extractor: Callable[[], Extractor],
+    files: Sequence[Path],
+    folder: Path,
+    *,
+    subtitle_encoding: str | None = None,
+    overwrite: bool = False,
+    ray: str | None = None,
 ) -> tuple[list[Path], list[Failure]]:
-    """The files written, and the clips that failed. Subfolders are kept, so equal names cannot collide."""
+    """The files that hold the features, and the clips that failed. A file that is up to date is left as it is."""
     folder.mkdir(parents=True, exist_ok=True)
-    located = {file: Path(os.path.abspath(file)) for file in files}  # noqa: PTH100 (links keep their own names)
-    root = os.path.commonpath([path.parent for path in located.values() if os.path.lexists(path)] or [Path.cwd()])
-    # Many clips take a core each. A few take turns with all the cores.
-    together = len(files) > cores()
-
-    def write(file: Path) -> Path:
-        features = extractor.read(Reader(Clip(file), threads=1 if together else cores()))
-        target = folder / f"{located[file].relative_to(root)}{SUFFIX}"
-        content = features.to_bytes()
-        if target.exists() and not overwrite and target.read_bytes() != content:
-            raise ClipError(target, "it exists and holds other features; replace it with --overwrite")
-        write_atomically(target, content)
-        return target
-
+    remove_abandoned(folder)
+    # Subfolders are kept, so equal names cannot collide.
+    root = os.path.commonpath([_located(file).parent for file in files if os.path.lexists(file)] or [Path.cwd()])
     failed: list[Failure] = []
-    written = each_readable(write, files, "Extracting", failed, parallel=together)
-    return [target for _, target in written], failed
+    prepare = partial(_writer, make_extractor, Path(root), folder.absolute(), subtitle_encoding, overwrite)
+    return [folder / name for _, name in each_file(prepare, files, "Extracting", failed, ray)], failed
+
+
+def _writer(
+    make_extractor: Callable[[], Extractor], root: Path, folder: Path, encoding: str | None, overwrite: bool
+) -> Job[str]:
+    extractor = make_extractor()
+
+    def write(file: Path, threads: int) -> str:
+        key = extractor.key(clip := Clip(file, subtitle_encoding=encoding))
+        target = folder / (name := f"{_located(file).relative_to(root)}{SUFFIX}")
+        if key_in(target) != key:
+            if target.exists() and not overwrite:
+                raise ClipError(target, "it exists and holds other features; replace it with --overwrite")
+            features = extractor.read(Reader(clip, threads=threads))
+            # Features of a file that changed while it was read are not passed off as up to date.
+            write_atomically(target, features.to_bytes(key if extractor.key(clip) == key else None))
+        return name
+
+    return write
+
+
+def _located(file: Path) -> Path:
+    return Path(os.path.abspath(file))  # noqa: PTH100 (links keep their own names)

@@ -10,11 +10,12 @@ from typing import get_args
 import numpy as np
 
 from clipline.errors import SettingError, check_choice
+from clipline.features.devices import Device, choose_device
 from clipline.features.loaded import LoadedBackbone
 from clipline.features.registry import choose_backbones, get_backbone
 from clipline.features.result import Features
 from clipline.features.runtime import Precision
-from clipline.features.store import Entry, Store
+from clipline.features.store import VERSION, Entry, Store
 from clipline.files import digest, fingerprint
 from clipline.media.clip import Clip
 from clipline.media.container import check_file
@@ -39,11 +40,12 @@ class Extractor:
         backbones: Mapping[str, str] | None = None,
         weights: Weights | None = None,
         precision: Precision = "int8",
+        device: Device = "auto",
     ) -> None:
         check_choice("precision", precision, get_args(Precision))
         if frames_per_segment not in range(1, SEGMENT_FRAMES + 1):
             raise SettingError(f"frames per segment must be from 1 to {SEGMENT_FRAMES}, got {frames_per_segment}")
-        self.frames_per_segment = frames_per_segment
+        self.frames_per_segment, device = frames_per_segment, choose_device(device)
         self.backbones = choose_backbones(modalities, backbones)
         records = {modality: get_backbone(name) for modality, name in self.backbones.items()}
         files = {name: Path(path) for name, path in (weights or {}).items()}
@@ -52,13 +54,15 @@ class Extractor:
                 raise SettingError(f"weights are given for {name}, which is not in use or takes none; see --backbone")
         self.requests = {modality: record.reads.request(frames_per_segment) for modality, record in records.items()}
         self.request = reduce(or_, self.requests.values())
-        self.loaded = {m: LoadedBackbone(record, files.get(record.name), precision) for m, record in records.items()}
+        self.loaded = {
+            m: LoadedBackbone(record, files.get(record.name), precision, device) for m, record in records.items()
+        }
         self.precision: dict[str, str] = {modality: loaded.precision for modality, loaded in self.loaded.items()}
         self.store = Store()
 
-    def __call__(self, path: str | os.PathLike[str]) -> Features:
+    def __call__(self, path: str | os.PathLike[str], *, subtitle_encoding: str | None = None) -> Features:
         """Every segment's features, using all cores."""
-        return self.read(Reader(Clip(Path(path)), threads=cores()))
+        return self.read(Reader(Clip(Path(path), subtitle_encoding=subtitle_encoding), threads=cores()))
 
     def read(self, reader: Reader, ends: tuple[int, int] | None = None) -> Features:
         """The features of every segment, or of so many at each of the two `ends`, on the reader's number of threads."""
@@ -68,11 +72,15 @@ class Extractor:
         arrays, masks = ({m: entries[m].arrays[part] for m in self.backbones} for part in ("features", "mask"))
         return Features(arrays, dict(self.backbones), masks, self.frames_per_segment, dict(self.precision))
 
+    def key(self, clip: Clip) -> str:
+        """A name that changes whenever the clip's features would."""
+        return digest(VERSION, self._keys(clip, None))
+
     def _keys(self, clip: Clip, ends: tuple[int, int] | None) -> dict[str, str]:
         """For each modality, a name for all that its features depend on."""
         content = clip.content_key()
         sidecar = find_sidecar(clip.path) if self.request.words else None
-        words = clip.text, sidecar and fingerprint(sidecar)
+        words = clip.text, clip.subtitle_encoding, sidecar and fingerprint(sidecar)
         return {
             modality: digest(content, ends, self.loaded[modality].identity, request, request.words and words)
             for modality, request in self.requests.items()
@@ -111,6 +119,8 @@ def extract(
     backbones: Mapping[str, str] | None = None,
     weights: Weights | None = None,
     precision: Precision = "int8",
+    device: Device = "auto",
+    subtitle_encoding: str | None = None,
 ) -> Features:
     """A clip's features: an array (segments, channels) for each letter of `modalities`.
 
@@ -119,5 +129,10 @@ def extract(
     """
     check_file(Path(path))  # before networks are prepared, which may take a while
     return Extractor(
-        modalities, frames_per_segment=frames_per_segment, backbones=backbones, weights=weights, precision=precision
-    )(path)
+        modalities,
+        frames_per_segment=frames_per_segment,
+        backbones=backbones,
+        weights=weights,
+        precision=precision,
+        device=device,
+    )(path, subtitle_encoding=subtitle_encoding)

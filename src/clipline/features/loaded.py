@@ -9,26 +9,32 @@ import numpy as np
 
 from clipline.errors import CliplineError
 from clipline.features.backbone import Backbone, Function
-from clipline.features.inputs import Words
+from clipline.features.devices import TorchNetwork, choose_device
+from clipline.features.inputs import Frames, FrameStack, Words
 from clipline.features.runtime import Network, Precision
-from clipline.files import array_digest, content_digest, digest
+from clipline.files import array_digest, check_not_pointer, content_digest, digest
 
 # Small batches stay in the CPU's cache, and keep memory flat at 16 frames a segment.
-BATCH_ROWS = 4
+BATCH_ROWS, GPU_BATCH_ROWS = 4, 64
 
 
 class LoadedBackbone:
-    def __init__(self, backbone: Backbone, weights: Path | None, precision: Precision) -> None:
+    def __init__(self, backbone: Backbone, weights: Path | None, precision: Precision, device: str) -> None:
         self.backbone = backbone
         self._arguments = [self._checked(weights)] if backbone.weights_file else []
         self.weights_digest = content_digest(weights) if weights and backbone.weights_file else None
-        build = cache(self._build)
+        build = cache(self.build)
         revision = backbone.revision or self._behaviour(build())
         identity = digest(backbone.name, revision, self.weights_digest)
 
-        self.precision: Precision = "fp32"
+        self.precision, self._batch_rows = "fp32", BATCH_ROWS
         self._run: Function
-        if backbone.network:
+        if backbone.network and choose_device(device) == "cuda":
+            # Sound and text networks are small, and a spectrum's power does not fit in half precision.
+            half = precision != "fp32" and isinstance(backbone.reads, Frames | FrameStack)
+            self.precision, self._batch_rows = "fp16" if half else "fp32", GPU_BATCH_ROWS
+            self._run, identity = TorchNetwork(self.build, "cuda", half=half), digest(identity, "cuda", half)
+        elif backbone.network:
             self._run = Network(
                 backbone.name,
                 identity,
@@ -45,22 +51,31 @@ class LoadedBackbone:
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
         """One segment's feature: the mean over its rows."""
-        output = np.concatenate([self._run(rows[i : i + BATCH_ROWS]) for i in range(0, len(rows), BATCH_ROWS)])
+        output = self.each(rows)
         if output.shape != (expected := (len(rows), self.backbone.channels)):
             raise CliplineError(f"backbone {self.backbone.name} gave shape {output.shape}, expected {expected}")
         return output.mean(0, dtype=np.float32)
+
+    def each(self, rows: np.ndarray) -> np.ndarray:
+        return np.concatenate(
+            [self._run(rows[i : i + self._batch_rows]) for i in range(0, len(rows), self._batch_rows)]
+        )
 
     def _checked(self, weights: Path | None) -> Path:
         if weights is None or not weights.is_file():
             problem = f"{weights}: no such file" if weights else f"backbone {self.backbone.name} has no weights"
             raise CliplineError(f"{problem}; {self._remedy()}")
+        try:
+            check_not_pointer(weights)
+        except CliplineError as error:
+            raise CliplineError(f"{error}, or {self._remedy()}") from None
         return weights
 
     def _remedy(self) -> str:
         backbone = self.backbone
         return f"get {backbone.weights_file} from {backbone.source} and give it as --weights {backbone.name}=FILE"
 
-    def _build(self) -> Any:
+    def build(self) -> Any:
         factory: Callable[..., Any] | None = self.backbone.network or self.backbone.function
         assert factory is not None
         try:

@@ -64,8 +64,10 @@ def _any_timm_model(name: str) -> Backbone:
     if not card.exists():
         write_atomically(card, json.dumps(_deferred("images:describe_timm")(name)).encode())
     channels, size, licence = json.loads(card.read_text())
-    network = _deferred("images:timm_network", name)
-    return _hub(name=name, modality="I", channels=channels, reads=Frames(size), licence=licence, network=network)
+    network, maps = _deferred("images:timm_network", name), _deferred("images:timm_maps", name)
+    return _hub(
+        name=name, modality="I", channels=channels, reads=Frames(size), licence=licence, network=network, maps=maps
+    )
 
 
 _built_in = partial(Backbone, revision="1")
@@ -83,6 +85,7 @@ for _backbone in (
         reads=Frames(224),
         licence="BSD-3-Clause",
         network=_deferred("images:timm_network", RESNET),
+        maps=_deferred("images:timm_maps", RESNET),
         int8_ranges=Path(__file__).parent / "ranges" / "resnet50.tv_in1k.json",
     ),
     _hub(
@@ -92,6 +95,7 @@ for _backbone in (
         reads=Frames(224),
         licence="Apache-2.0",
         network=_deferred("images:Dino", DINO),
+        maps=_deferred("images:DinoMaps", DINO),
     ),
     _hub(
         name=WHISPER,
@@ -146,6 +150,17 @@ for _backbone in (
         source="https://github.com/kenshohara/3D-ResNets-PyTorch",
         weights_file="r3d50_K_200ep.pth",
         network=_deferred("resnet3d:kinetics700"),
+    ),
+    _built_in(
+        name="c3d",
+        modality="R",
+        channels=512,
+        reads=FrameStack(112, crop=True),
+        licence="CC BY-NC 3.0",
+        source="http://imagelab.ing.unimore.it/files/c3d_pytorch/c3d.pickle",
+        weights_file="c3d.pickle",
+        network=_deferred("c3d:pooled"),
+        maps=_deferred("c3d:maps"),
     ),
     _built_in(
         name="soundnet",

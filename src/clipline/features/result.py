@@ -26,6 +26,7 @@ class _Header(msgspec.Struct):
     frames_per_segment: int
     precision: dict[str, str]
     frame_rate: int = FRAME_RATE
+    key: str | None = None  # a digest of the clip and the settings
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -68,10 +69,10 @@ class Features(Mapping[str, np.ndarray]):
     def save(self, path: str | os.PathLike[str]) -> None:
         write_atomically(Path(path), self.to_bytes())
 
-    def to_bytes(self) -> bytes:
+    def to_bytes(self, key: str | None = None) -> bytes:
         arrays = {modality: np.ascontiguousarray(array, np.float32) for modality, array in self.items()}
         arrays |= {f"{modality}.mask": np.ascontiguousarray(self.masks[modality], bool) for modality in self}
-        header = msgspec.json.encode(_Header(VERSION, self.backbones, self.frames_per_segment, self.precision))
+        header = msgspec.json.encode(_Header(VERSION, self.backbones, self.frames_per_segment, self.precision, key=key))
         return safetensors.numpy.save(arrays, {"clipline.features": header.decode()})
 
     @classmethod
@@ -90,3 +91,12 @@ class Features(Mapping[str, np.ndarray]):
             raise ClipError(
                 path, "not a whole features file; write it with `clipline extract` or Features.save"
             ) from error
+
+
+def key_in(path: Path) -> str | None:
+    """The key that a features file was written under, if it is whole and has one."""
+    try:
+        with safe_open(path, "np") as file:
+            return msgspec.json.decode((file.metadata() or {})["clipline.features"], type=_Header).key
+    except (OSError, SafetensorError, KeyError, ValueError):
+        return None

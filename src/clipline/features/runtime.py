@@ -1,31 +1,53 @@
 """Running networks on the CPU. Each is exported from its torch module once; after that torch is not imported."""
 
+import atexit
+import os
 import platform
+import shutil
+import tempfile
 import threading
+import zlib
 from collections.abc import Callable
-from functools import lru_cache
+from contextlib import suppress
+from functools import cache, lru_cache
+from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
-import onnxruntime
 
 from clipline.errors import warn
 from clipline.files import atomic, cache_folder, digest, own_files, write_atomically
 from clipline.work import track
 
 if TYPE_CHECKING:
+    from onnxruntime import InferenceSession
     from torch.nn import Module
 
 Precision = Literal["int8", "fp32"]
 
-EXPORT_VERSION = 1
+EXPORT_VERSION = 2
 # On the probe pictures a sound int8 network stays above 0.98. One whose sums saturate falls far below.
 MIN_INT8_COSINE = 0.95
 
 
 def networks_folder() -> Path:
-    return cache_folder() / "networks"
+    return _writable(cache_folder() / "networks")
+
+
+@cache
+def _writable(folder: Path) -> Path:
+    """The folder, or one that lasts as long as this process if nothing can be written there."""
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+    if os.access(folder, os.W_OK):
+        return folder
+    warn(f"{folder} cannot be written, so networks are not being kept; set CLIPLINE_CACHE to another folder")
+    stand_in = Path(tempfile.mkdtemp(prefix="clipline-"))
+    atexit.register(shutil.rmtree, stand_in, ignore_errors=True)
+    for file in own_files(folder):  # a read-only cache may still hold what is needed
+        (stand_in / file.name).symlink_to(file.absolute())
+    return stand_in
 
 
 def clear_networks() -> None:
@@ -55,7 +77,7 @@ class Network:
         self._free_axes = free_axes
         self._stems = {"fp32": digest(identity, EXPORT_VERSION)}
         self._lock = threading.Lock()
-        self._session: onnxruntime.InferenceSession | None = None
+        self._session: InferenceSession | None = None
         self.precision: Precision = "fp32"
         if int8_ranges:
             self._stems["int8"] = digest(identity, EXPORT_VERSION, int8_ranges.read_bytes())
@@ -72,7 +94,7 @@ class Network:
     def _int8_is_sound(self) -> bool:
         """int8 products overflow on CPUs that have no instruction to sum them in 32 bits."""
         machine = digest(platform.node(), platform.machine(), np.show_config("dicts").get("SIMD Extensions"))
-        verdict = networks_folder() / f"{self._stems['int8']}.{digest(machine, onnxruntime.__version__)}.cosine"
+        verdict = networks_folder() / f"{self._stems['int8']}.{digest(machine, version('onnxruntime'))}.cosine"
         try:
             cosine = float(verdict.read_text())
         except (OSError, ValueError):
@@ -85,13 +107,10 @@ class Network:
             warn(message)
         return sound
 
-    def _load(self, precision: Precision) -> onnxruntime.InferenceSession:
-        path = self._file(precision)
-        try:
-            return _shared_session(path)
-        except Exception:  # ONNX Runtime's errors share no base class
+    def _load(self, precision: Precision) -> "InferenceSession":
+        if not _is_whole(path := self._file(precision)):
             path.unlink(missing_ok=True)  # a damaged export is simply made again
-            return _shared_session(self._file(precision))
+        return _shared_session(self._file(precision))
 
     def _file(self, precision: Precision) -> Path:
         path = networks_folder() / f"{self._stems[precision]}.{precision}.onnx"
@@ -112,10 +131,29 @@ class Network:
                         conversion.quantise(exact, scratch, self._ranges, self._examples())
                     else:
                         conversion.export(self._build(), self._examples(), scratch, self._free_axes)
+                    write_atomically(path.with_suffix(".crc"), _checksum(scratch))
         return path
 
 
-def open_session(model: Path | bytes) -> onnxruntime.InferenceSession:
+def _checksum(path: Path) -> bytes:
+    total = 0
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            total = zlib.crc32(block, total)
+    return b"%08x" % total
+
+
+def _is_whole(path: Path) -> bool:
+    """Damaged weights would load without complaint."""
+    try:
+        return path.with_suffix(".crc").read_bytes() == _checksum(path)
+    except OSError:
+        return False
+
+
+def open_session(model: Path | bytes) -> "InferenceSession":
+    import onnxruntime  # a job that finds everything in the store needs none of it
+
     options = onnxruntime.SessionOptions()
     # One thread a call, and one call a core: that scales better, and leaves no spinning threads to fight the decoder.
     options.intra_op_num_threads = 1
@@ -127,5 +165,5 @@ def open_session(model: Path | bytes) -> onnxruntime.InferenceSession:
 _shared_session = lru_cache(maxsize=8)(open_session)
 
 
-def _run(session: onnxruntime.InferenceSession, inputs: tuple[np.ndarray, ...]) -> np.ndarray:
+def _run(session: "InferenceSession", inputs: tuple[np.ndarray, ...]) -> np.ndarray:
     return session.run(None, {slot.name: array for slot, array in zip(session.get_inputs(), inputs, strict=True)})[0]

@@ -9,6 +9,7 @@ from av.container import InputContainer
 from av.stream import Disposition
 
 from clipline.errors import ClipError
+from clipline.files import check_not_pointer
 
 # Containers that hold their own pictures. Playlists, which point at further files or URLs, are left out on purpose,
 # and so are the demuxers that would present a photo or a text file as video.
@@ -83,5 +84,6 @@ def check_file(path: Path) -> None:
         with path.open("rb") as file:
             if not file.read(1):
                 raise ClipError(path, "the file is empty; copy it again or leave it out")
+        check_not_pointer(path)
     except OSError as error:
         raise ClipError(path, f"cannot be read ({error.strerror}); check its permissions and its disk") from error

@@ -72,6 +72,9 @@ class Sound:
 def _stretches(
     source: Source, rate: int, origin_seconds: float, from_seconds: float, layout: str | None, track: int
 ) -> Iterator[Stretch]:
+    resampler: av.AudioResampler | None = None
+    form, position, expected = None, 0, 0.0
+
     def resampled(frame: av.AudioFrame | None) -> Iterator[Stretch]:
         nonlocal position
         if resampler and (frames := resampler.resample(frame)):
@@ -84,7 +87,6 @@ def _stretches(
         if track >= len(streams := sound_tracks(container)):
             return
         seek = origin_seconds + from_seconds - RUN_UP_SECONDS if from_seconds > RUN_UP_SECONDS else None
-        resampler, form, position, expected = None, None, 0, 0.0
         for frame, channels in _floats(decode(source, streams[track], from_seconds=seek)):
             stamp = expected if frame.time is None else frame.time - origin_seconds
             if (frame.sample_rate, len(channels)) != form or stamp > expected + JITTER_SECONDS:
@@ -108,7 +110,8 @@ def _floats(frames: Iterator[av.AudioFrame]) -> Iterator[tuple[av.AudioFrame, np
         samples = frame.to_ndarray()
         channels = (samples if frame.format.is_planar else samples.reshape(frame.samples, -1).T).astype(np.float32)
         if samples.dtype.kind == "u":
-            channels = channels / 128 - 1
+            channels -= 128
+            channels /= 128
         elif samples.dtype.kind == "i":
             channels /= 2.0 ** (8 * samples.itemsize - 1)
         elif not np.isfinite(channels).all():

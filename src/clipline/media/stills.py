@@ -17,8 +17,7 @@ SEEK_SECONDS = 3  # a shorter way is decoded
 
 def jpegs(source: Source, wanted: Sequence[tuple[float, int]]) -> list[bytes]:
     """For each time, in rising order, the frame that is then on screen, with its longer side at so many pixels."""
-    video, made = Video(source), []
-    frames, frame = iter(()), None
+    video, made, frame = Video(source), list[bytes](), None
     for seconds, side in wanted:
         if frame is None or seconds > frame.end_seconds + SEEK_SECONDS:
             frames = video.frames(seconds)

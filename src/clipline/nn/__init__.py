@@ -6,10 +6,12 @@ from clipline.nn.normalise import L2Norm, SignedSqrt, signed_sqrt
 from clipline.nn.pooling import ConcatMLP, MeanPool, NetVLAD
 from clipline.nn.seam import SeamScorer
 from clipline.nn.sketch import CBP, TCBP, CountSketch
+from clipline.nn.tle import TLE
 
 __all__ = [
     "CBP",
     "TCBP",
+    "TLE",
     "ClipEncoder",
     "ConcatMLP",
     "CountSketch",

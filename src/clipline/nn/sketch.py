@@ -47,7 +47,8 @@ class CountSketch(_Sketching):
 class CBP(_Sketching):
     """Compact bilinear pooling: (batch, channels, segments) to (batch, dim), for any number of segments.
 
-    Each segment's outer product is sketched alone and the sketches are summed, so their order is lost.
+    Each segment's outer product is sketched alone and the sketches are summed, so their order is lost. Maps
+    (batch, channels, segments, height, width) are summed over their positions likewise.
     `hashes` and `signs` are (2, channels).
     """
 
@@ -55,6 +56,7 @@ class CBP(_Sketching):
         super().__init__((2, channels), (2, channels), dim, seed)
 
     def forward(self, x: Tensor) -> Tensor:
+        x = x.flatten(2) if x.dim() == 5 else x
         check_shape(self, x, "batch", self.channels, "segments")
         rows = widened(x).transpose(1, 2)
         first, second = (torch.fft.rfft(_scatter(rows * self.signs[k], self.hashes[k], self.dim)) for k in (0, 1))
@@ -67,6 +69,7 @@ class TCBP(_Sketching):
 
     A channel keeps its bin over time but has a sign for each segment, so order is kept.
     `hashes` is (2, channels) and `signs` is (2, channels, segments). The output is not normalised.
+    For maps (batch, channels, segments, height, width), each position is sketched alone and the sketches are summed.
     """
 
     def __init__(self, channels: int, segments: int, dim: int = 8192, seed: int = 0) -> None:
@@ -75,6 +78,10 @@ class TCBP(_Sketching):
         self.segments = segments
 
     def forward(self, x: Tensor) -> Tensor:
+        if x.dim() == 5:
+            check_shape(self, x, "batch", self.channels, self.segments, "height", "width")
+            positions = x.flatten(3).permute(0, 3, 1, 2)
+            return self.forward(positions.flatten(0, 1)).unflatten(0, positions.shape[:2]).sum(1)
         check_shape(self, x, "batch", self.channels, self.segments)
         eager_cpu = x.is_cpu and not torch.compiler.is_compiling() and not torch.jit.is_tracing()  # type: ignore[attr-defined]
         algorithm = _InBlocks.apply if eager_cpu else _tcbp

@@ -7,6 +7,8 @@ one clip is moved a little, which takes motion.
 import numpy as np
 
 from clipline.ordering.cues.picture import frame_distances
+from clipline.ordering.cues.sound import is_repeat
+from clipline.ordering.ends import SECONDS
 from clipline.ordering.footage import Footage, Strip
 
 # Distances are logarithms. Two encodings of one frame stay within these on average and at worst: 5 and 12 of 255.
@@ -61,6 +63,14 @@ def shared_places(outer: Footage, inner: Footage, offset_seconds: float) -> list
                 return None
             places.append((theirs, ours))
     return places
+
+
+def same_sound(outer: Footage, inner: Footage, offset_seconds: float) -> bool | None:
+    """At the start of what the two would share. It tells a true repeat from the second round of a loop."""
+    seconds = min(SECONDS, inner.seconds, outer.seconds - offset_seconds)
+    if not (outer.sides.head.hearing and inner.sides.head.hearing) or seconds < MIN_SHARED_SECONDS / 2:
+        return None
+    return is_repeat(outer.sound(offset_seconds, seconds), inner.sound(0, seconds))
 
 
 def _along(distances: np.ndarray, seconds: np.ndarray, times: np.ndarray, frame_seconds: float) -> np.ndarray:

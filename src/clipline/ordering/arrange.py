@@ -77,7 +77,7 @@ def order(
     single = solver.best(kept)
     groups = [kept] if one_sequence else _recordings(single.order.tolist(), evidence, forms, corrections)
     place = {clip: index for index, clip in enumerate(single.order.tolist())}
-    groups.sort(key=lambda group: min(map(place.__getitem__, group)))
+    groups.sort(key=lambda group: (len(group) == 1, min(map(place.__getitem__, group))))
     solutions = [single] if len(groups) == 1 else [solver.best(sorted(group)) for group in groups]
     for solution in solutions:
         corrections.check_obeyed(solution.order.tolist())
@@ -178,11 +178,12 @@ def _joins(
     for solution in solutions:
         for (a, b), confidence in zip(pairwise(solution.order.tolist()), solution.confidences.tolist(), strict=True):
             row = rows.get((a, b))
-            told = one_sequence or (a, b) in corrections.force
-            if not (told or (row is not None and evidence.unbroken[row]) or (min(a, b), max(a, b)) in akin):
-                doubt = "nothing runs across it: these may be two recordings"
+            unbroken = (a, b) in corrections.force or (row is not None and evidence.unbroken[row])
+            doubt: str | None
+            if not (unbroken or one_sequence or (min(a, b), max(a, b)) in akin):
+                doubt = "these may be two recordings"
             elif confidence >= SURE:
-                doubt = None
+                doubt = None if unbroken else "footage may be missing"
             elif evidence.still[a, 1] and evidence.still[b, 0]:
                 doubt = "still pictures: nothing shows which comes first"
             else:

@@ -14,6 +14,7 @@ from clipline.features.store import Entry, Store
 from clipline.files import content_digest, digest
 from clipline.media.clip import Clip
 from clipline.ordering import cues, neighbours
+from clipline.ordering.alignment import same_sound
 from clipline.ordering.cues import picture, sound
 from clipline.ordering.ends import Ends
 from clipline.ordering.footage import Footage
@@ -66,7 +67,8 @@ def _measure(
     clips: Sequence[Clip], described: list[tuple[likeness.Looks, Sides]], seam: Seam | None, store: Store, whole: bool
 ) -> Evidence:
     sides = [both for _, both in described]
-    repeats = find_repeats([Footage(*pair, store) for pair in zip(clips, sides, strict=True)], excerpts=whole)
+    footage = [Footage(*pair, store) for pair in zip(clips, sides, strict=True)]
+    repeats = find_repeats(footage, excerpts=whole)
     kept = [index for index in range(len(clips)) if index not in repeats.copies]
     overlaps = {pair: seconds for pair, seconds in repeats.overlaps.items() if repeats.copies.keys().isdisjoint(pair)}
     if len(kept) <= MAX_ALL_PAIRS:
@@ -89,7 +91,7 @@ def _measure(
         if (a, b) in overlaps:
             seconds[row], scores[row] = overlaps[a, b], max(0, scores[row]) + PROOF
         elif ranks[a] <= MEASURED_OVERLAPS or not seam:
-            seconds[row] = _short_overlap(tail, head)
+            seconds[row] = _short_overlap(footage[a], footage[b])
         heard = flowing[row] and tail.audible and head.audible
         unbroken[row] = seconds[row] or heard or picture.runs_on(tail.sight, head.sight)
 
@@ -109,9 +111,10 @@ def _measure(
     )
 
 
-def _short_overlap(tail: cues.Side, head: cues.Side) -> float:
+def _short_overlap(before: Footage, after: Footage) -> float:
+    tail, head = before.sides.tail, after.sides.head
     seen = picture.overlap_seconds(tail.sight, head.sight)
-    if seen or not (tail.hearing and head.hearing):
+    if not (tail.hearing and head.hearing) or (seen and same_sound(before, after, before.seconds - seen) is not False):
         return seen
     # Where nothing moves, the sound can still show what is repeated.
     heard = sound.overlap_seconds(tail.hearing, head.hearing)

@@ -9,7 +9,7 @@ from clipline.features.store import Entry, Store
 from clipline.media.clip import Clip
 from clipline.media.segments import Reader
 from clipline.ordering.cues.picture import STRIP_SIZE, strip_of
-from clipline.ordering.ends import SECONDS, SIZE
+from clipline.ordering.ends import SAMPLE_RATE, SECONDS, SIZE
 from clipline.ordering.terms import Sides
 
 
@@ -50,6 +50,11 @@ class Footage:
             return self.ends().between(start, end)
         arrays = self.store.fetch_one(self.clip, ("strip", start, end), lambda: self._decode(start, end)).arrays
         return Strip(arrays["seconds"], arrays["rows"])
+
+    def sound(self, start_seconds: float, seconds: float) -> np.ndarray:
+        """Silence where there is none."""
+        heard = Reader(self.clip).sound(SAMPLE_RATE, start_seconds).padded(start_seconds, seconds)
+        return np.zeros(round(seconds * SAMPLE_RATE), np.float32) if heard is None else heard
 
     def _decode(self, start_seconds: float, end_seconds: float) -> Entry:
         video = Reader(self.clip).video

@@ -9,15 +9,17 @@ from typing import Annotated, Literal
 import msgspec
 import numpy as np
 from msgspec import Meta, Struct
-from safetensors import SafetensorError, safe_open
 
 from clipline.errors import CliplineError, SettingError
+from clipline.features.devices import Device
 from clipline.features.extractor import Extractor, Weights
 from clipline.features.registry import get_backbone
 from clipline.features.runtime import Precision
+from clipline.files import content_digest, digest
 from clipline.media.grid import FRAME_RATE
 from clipline.ordering.cues import CUES
 from clipline.ordering.windows import Sampling
+from clipline.stored import read_settings
 
 VERSION = 1
 SETTINGS_FILE, WEIGHTS_FILE = "model.json", "model.safetensors"
@@ -61,7 +63,12 @@ class Model:
     settings: Settings = field(repr=False)
     weights: Weights = field(default_factory=dict, repr=False)  # files for the backbones that take one
 
-    def extractor(self, precision: Precision) -> Extractor:
+    @property
+    def digest(self) -> str:
+        """A name that changes whenever the networks do."""
+        return digest(content_digest(self.folder / WEIGHTS_FILE), msgspec.json.encode(self.settings.architecture))
+
+    def extractor(self, precision: Precision, device: Device = "auto") -> Extractor:
         """The backbones that the model was trained with."""
         streams = self.settings.architecture.streams
         for modality, stream in streams.items():
@@ -78,6 +85,7 @@ class Model:
             backbones={modality: stream.backbone for modality, stream in streams.items()},
             weights=self.weights,
             precision=precision,
+            device=device,
         )
         self.check_streams(streams_of(extractor))
         return extractor
@@ -113,25 +121,7 @@ def load_model(name_or_folder: Model | str | os.PathLike[str] = "default", *, we
     folder = DEFAULT_FOLDER if name_or_folder == "default" else Path(name_or_folder)
     if not (folder / SETTINGS_FILE).is_file():
         raise SettingError(f"{folder}: not a model; give 'default', or a folder that `clipline train` wrote")
-    try:
-        text = (folder / SETTINGS_FILE).read_text("utf-8-sig")
-        if msgspec.json.decode(text, type=_Version).version > VERSION:
-            raise CliplineError(f"{folder}: this model is from a newer clipline; upgrade it")
-        settings = msgspec.json.decode(text, type=Settings)
-    except (OSError, ValueError) as error:
-        raise CliplineError(
-            f"{folder / SETTINGS_FILE}: not a model's settings ({error}); copy the model again"
-        ) from error
+    settings = read_settings(folder / SETTINGS_FILE, folder / WEIGHTS_FILE, Settings, VERSION)
     if settings.architecture.frame_rate != FRAME_RATE or not set(settings.architecture.cues) <= set(CUES):
         raise CliplineError(f"{folder}: this model's cues or frame rate are unknown here; upgrade clipline")
-    try:
-        with safe_open(folder / WEIGHTS_FILE, "np"):
-            return Model(folder, settings, dict(weights or {}))
-    except (OSError, SafetensorError) as error:
-        raise CliplineError(
-            f"{folder / WEIGHTS_FILE}: missing, or not a whole safetensors file; copy it again"
-        ) from error
-
-
-class _Version(Struct):
-    version: int
+    return Model(folder, settings, dict(weights or {}))

@@ -8,8 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from clipline.media.container import encoding_of
-from clipline.ordering.alignment import NEARLY_SAME, locate, shared_places
-from clipline.ordering.cues import sound
+from clipline.ordering.alignment import NEARLY_SAME, locate, same_sound, shared_places
 from clipline.ordering.cues.picture import frame_distances, runs_on
 from clipline.ordering.footage import Footage, Strip
 from clipline.work import parallel_map, track
@@ -20,8 +19,6 @@ CANDIDATES = 4
 INTRO_SECONDS = 1.0
 # Whole clips are searched so much at a time.
 WINDOW_SECONDS = 30
-# Ends whose spectral peaks have a lower cosine are two sound tracks, and not one in two encodings.
-OTHER_SOUND = 0.4
 
 Pair = tuple[int, int]
 
@@ -57,15 +54,15 @@ def find_repeats(clips: Sequence[Footage], *, excerpts: bool) -> Repeats:
             if not whole:
                 repeats.forks.add((outer, inner))
             elif beyond < clips[inner].frame_seconds / 2:
-                if clips[inner].seconds < clips[outer].seconds - LENGTH_SLACK_SECONDS:
+                if excerpts and clips[inner].seconds < clips[outer].seconds - LENGTH_SLACK_SECONDS:
                     repeats.copies.setdefault(inner, (outer, start))
             elif start > clips[outer].frame_seconds / 2:
                 repeats.overlaps[outer, inner] = clips[outer].seconds - start
-    for copy, (original, start) in repeats.copies.items():
+    for copy, (original, offset) in repeats.copies.items():
         while original in repeats.copies:  # an excerpt of an excerpt
             original, further = repeats.copies[original]
-            start = start if further is None else further + (start or 0)
-        repeats.copies[copy] = original, start
+            offset = offset if further is None else further + (offset or 0)
+        repeats.copies[copy] = original, offset
     return repeats
 
 
@@ -95,7 +92,8 @@ class _Search:
             opening = other.between(0, MAX_OVERLAP_SECONDS) if reach else other.ends()
             for part in opening, opening.between(0, INTRO_SECONDS):
                 if (start := locate(strip, part, clip.frame_seconds)) is not None:
-                    yield inner, start, shared_places(clip, other, start) is not None
+                    if same_sound(clip, other, start) is not False:
+                        yield inner, start, shared_places(clip, other, start) is not None
                     break
 
 
@@ -129,18 +127,12 @@ def _duplicates(clips: Sequence[Footage]) -> list[list[int]]:
 
 
 def _are_duplicates(a: Footage, b: Footage) -> bool:
-    ends = (a.sides.head, b.sides.head), (a.sides.tail, b.sides.tail)
-    heard = [(x.hearing, y.hearing) for x, y in ends if x.hearing and y.hearing and x.audible and y.audible]
-    if heard and all(sound.tones(*pair)[-1] < OTHER_SOUND and not sound.is_repeat(*pair) for pair in heard):
-        return False
-    if (places := shared_places(a, b, 0)) is None:
+    if (places := shared_places(a, b, 0)) is None or (heard := same_sound(a, b, 0)) is False:
         return False
     # Still pictures are alike at any time, so it takes motion, sound or equality to the bit.
     starts = ((locate(theirs, ours, a.frame_seconds), ours.seconds[0]) for theirs, ours in places)
     moves = any(start is not None and abs(start - own) < LENGTH_SLACK_SECONDS for start, own in starts)
-    return (
-        moves or a.sides.digest == b.sides.digest or (len(heard) == 2 and all(sound.is_repeat(*pair) for pair in heard))
-    )
+    return moves or bool(heard) or a.sides.digest == b.sides.digest
 
 
 def _coarse(rows: np.ndarray) -> np.ndarray:

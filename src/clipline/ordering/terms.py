@@ -2,19 +2,20 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from clipline.errors import CliplineError
 from clipline.features.runtime import Network, Precision
-from clipline.files import content_digest, digest
+from clipline.files import digest
 from clipline.media.clip import Clip
 from clipline.media.segments import Reader
 from clipline.ordering import cues
 from clipline.ordering.cues import Side
 from clipline.ordering.ends import Ends, Form
-from clipline.ordering.model import WEIGHTS_FILE, Model
+from clipline.ordering.model import Model
 from clipline.ordering.windows import window
 
 # Rows of the violation matrix are made so many values at a time.
@@ -51,10 +52,8 @@ class Precedence:
     """The paper's term: how much each clip looks earlier than each other one."""
 
     def __init__(self, model: Model, precision: Precision) -> None:
-        self.model, self.extractor = model, model.extractor(precision)
-        architecture = model.settings.architecture
-        shape = 2, sum(stream.channels for stream in architecture.streams.values()), architecture.segments
-        self._encode = _part(model, "encoder", lambda: (np.ones(shape, np.float32),))
+        self.model, self.extractor = model, model.extractor(precision, "cpu")
+        self._encode = _part(model, "encoder", partial(_windows, model))
         self._violations = Network(
             "the model's order rule",
             "violations",
@@ -75,9 +74,22 @@ class Precedence:
         return self.model.settings.precedence(np.concatenate([self._violations(block, values) for block in blocks]))
 
 
+def representation(model: Model) -> Network:
+    """Windows (rows, channels, t) to the output of the paper's W1."""
+    return _part(model, "encoder.body", partial(_windows, model))
+
+
+def _windows(model: Model) -> tuple[np.ndarray]:
+    architecture = model.settings.architecture
+    channels = sum(stream.channels for stream in architecture.streams.values())
+    return (np.ones((2, channels, architecture.segments), np.float32),)
+
+
 def _part(model: Model, name: str, examples: Callable[[], tuple[np.ndarray, ...]]) -> Network:
-    identity = digest(content_digest(model.folder / WEIGHTS_FILE), model.settings.architecture, name)
-    return Network(f"the model's {name}", identity, lambda: getattr(_modules().OrderNetwork.of(model), name), examples)
+    identity = digest(model.digest, name)
+    return Network(
+        f"the model's {name}", identity, lambda: _modules().OrderNetwork.of(model).get_submodule(name), examples
+    )
 
 
 def _modules() -> Any:

@@ -11,6 +11,7 @@ import msgspec
 from clipline.datasets.reading import read_scenes
 from clipline.datasets.scene_list import SceneList
 from clipline.errors import CliplineError, Failure
+from clipline.features.devices import Device
 from clipline.features.runtime import Precision
 from clipline.media.discover import Paths
 from clipline.ordering.model import Model, Settings, load_model
@@ -38,13 +39,14 @@ def evaluate(
     model: Model | str | os.PathLike[str] = "default",
     split: str = "test",
     precision: Precision = "int8",
+    device: Device = "auto",
 ) -> Evaluation:
     """Shuffle and order each scene of a split, or of "all". Orders that tie count at their expectation."""
     listing, model = read_scenes(scenes), load_model(model)
     chosen, has_seam = listing.split(split), bool(model.settings.architecture.cues)
     if (from_files := holds_features(chosen)) and has_seam:
         raise CliplineError(f"{model.folder}: its seam term needs videos, but {listing.name} lists feature files")
-    prepared = prepare(chosen, None if from_files else model.extractor(precision), seam=has_seam)
+    prepared = prepare(chosen, None if from_files else model.extractor(precision, device), seam=has_seam)
     model.check_streams(prepared.streams)
     unreadable = len(chosen) - len(prepared.examples)
     left_out = listing.left_out | ({"unreadable clips": unreadable} if unreadable else {})

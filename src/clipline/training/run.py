@@ -4,20 +4,22 @@ import math
 import os
 import shutil
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from clipline.datasets.reading import read_scenes
-from clipline.datasets.scene_list import Scene, SceneList
+from clipline.datasets.scene_list import Scene, SceneList, grouped_by_source
 from clipline.errors import CliplineError, Failure, SettingError, check_choice, warn
+from clipline.features.devices import Device, choose_device
 from clipline.features.extractor import Extractor, Weights
 from clipline.features.registry import choose_backbones
 from clipline.features.runtime import Precision
-from clipline.files import array_digest, content_digest, digest
+from clipline.files import array_digest, digest
 from clipline.media.discover import Paths
-from clipline.ordering.model import DEFAULT_FOLDER, WEIGHTS_FILE, Model, Settings, load_model
+from clipline.ordering.model import DEFAULT_FOLDER, Architecture, Model, Settings, load_model
 from clipline.training.card import card, plot
 from clipline.training.evaluation import Evaluation, score_model, summarise
 from clipline.training.examples import Example, Prepared, holds_features, prepare
@@ -33,8 +35,9 @@ from clipline.training.saving import (
     save_checkpoint,
     save_model,
 )
-from clipline.training.scoring import fit_weights, run_terms
-from clipline.training.trainer import Trainer, choose_device
+from clipline.training.scoring import Terms, fit_weights, run_terms
+from clipline.training.team import assembled
+from clipline.training.trainer import Trainer
 from clipline.work import track
 
 # Training is validated and saved this many times, but at least every so many steps.
@@ -59,7 +62,7 @@ def train(
     init: Model | str | os.PathLike[str] | None = None,
     weights: Weights | None = None,
     precision: Precision = "int8",
-    device: str = "auto",
+    device: Device = "auto",
     overwrite: bool = False,
 ) -> Trained:
     """Fit a model on the train split, validate it on whole videos left out, and write it to the folder `out`.
@@ -77,43 +80,55 @@ def train(
     if start and recipe.architecture(start.settings.architecture.streams) != start.settings.architecture:
         raise SettingError(f"{start.folder}: a model to start from keeps its architecture; leave those settings out")
 
-    prepared = prepare_for(recipe, with_validation(listing), weights, precision)
-    training, validation = prepared.split("train"), prepared.split("validation")
-    if not training:
-        raise CliplineError(f"{listing.name}: none of its training scenes can be read; {prepared.failed[0]}")
-    architecture = recipe.architecture(prepared.streams, seam=training[0].cues is not None)
+    with assembled(where) as team:
+        chosen = with_validation(listing)
+        if team.size > 1 and (
+            own := [s for some in list(grouped_by_source(chosen).values())[team.share] for s in some]
+        ):
+            with suppress(CliplineError):  # fills the store; what fails is reported below
+                prepare_for(recipe, own, weights, precision, where)
+        team.wait()
+        prepared = prepare_for(recipe, chosen, weights, precision, where)
+        training, validation = prepared.split("train"), prepared.split("validation")
+        if not training:
+            raise CliplineError(f"{listing.name}: none of its training scenes can be read; {prepared.failed[0]}")
+        architecture = _architecture(recipe, prepared, start)
+
+        trainer = Trainer(architecture, recipe, training, where, start, team)
+        job = digest(recipe, architecture, data_digest(prepared.examples), start and start.digest)
+        progress = resume(checkpoint, trainer, job)
+        resumed_from_step = progress.step
+        team.wait()
+        terms = _run(trainer, validation, progress, checkpoint)
+
+        settings = fit_weights(architecture, terms)
+        scores = summarise(settings, validation, terms) if validation else None
+        shipped = _shipped_score(validation, settings, precision) if validation and architecture.cues else None
+        if team.leads:
+            origin = None if start is None else "default" if start.folder == DEFAULT_FOLDER else start.folder.name
+            text = card(settings, recipe, listing, prepared.examples, scores, origin).encode(errors="replace")
+            curves = plot(progress.points, scores.chance if scores else None)
+            check_replaceable(out, overwrite)
+            save_model(out, trainer, settings, {CARD_FILE: text, CURVES_FILE: curves})
+            shutil.rmtree(checkpoint, ignore_errors=True)
+        team.wait()
+    return Trained(load_model(out, weights=weights), scores, shipped, resumed_from_step, prepared.failed)
+
+
+def _architecture(recipe: Recipe, prepared: Prepared, start: Model | None) -> Architecture:
+    architecture = recipe.architecture(prepared.streams, seam=prepared.examples[0].cues is not None)
     if start:
         start.check_streams(prepared.streams)
         if architecture != start.settings.architecture:
             raise SettingError(
                 f"{start.folder}: its modalities or its seam term do not fit these scenes; leave --init out"
             )
-
-    trainer = Trainer(architecture, recipe, training, where, start)
-    job = digest(
-        recipe, architecture, data_digest(prepared.examples), start and content_digest(start.folder / WEIGHTS_FILE)
-    )
-    progress = resume(checkpoint, trainer, job)
-    resumed_from_step = progress.step
-    _run(trainer, validation, progress, checkpoint)
-
-    terms = run_terms(trainer.network, architecture, validation)
-    settings = fit_weights(architecture, terms)
-    scores = summarise(settings, validation, terms) if validation else None
-    shipped = _shipped_score(validation, settings, precision) if validation and architecture.cues else None
-    origin = None if start is None else "default" if start.folder == DEFAULT_FOLDER else start.folder.name
-    text = card(settings, recipe, listing, prepared.examples, scores, origin)
-    more = {
-        CARD_FILE: text.encode(errors="replace"),
-        CURVES_FILE: plot(progress.points, scores.chance if scores else None),
-    }
-    check_replaceable(out, overwrite)
-    save_model(out, trainer, settings, more)
-    shutil.rmtree(checkpoint, ignore_errors=True)
-    return Trained(load_model(out, weights=weights), scores, shipped, resumed_from_step, prepared.failed)
+    return architecture
 
 
-def prepare_for(recipe: Recipe, scenes: Sequence[Scene], weights: Weights | None, precision: Precision) -> Prepared:
+def prepare_for(
+    recipe: Recipe, scenes: Sequence[Scene], weights: Weights | None, precision: Precision, device: Device
+) -> Prepared:
     if not holds_features(scenes):
         extractor = Extractor(
             recipe.modalities or "I",
@@ -121,6 +136,7 @@ def prepare_for(recipe: Recipe, scenes: Sequence[Scene], weights: Weights | None
             backbones=recipe.backbones,
             weights=weights,
             precision=precision,
+            device=device,
         )
         return prepare(scenes, extractor, seam=bool(recipe.cues))
     prepared = prepare(scenes, None, seam=False)
@@ -154,10 +170,13 @@ def with_validation(listing: SceneList) -> list[Scene]:
     return [replace(scene, split="validation") if scene.source in moved else scene for scene in scenes]
 
 
-def _run(trainer: Trainer, validation: Sequence[Example], progress: Progress, checkpoint: Path) -> None:
+def _run(trainer: Trainer, validation: Sequence[Example], progress: Progress, checkpoint: Path) -> list[Terms]:
+    """Returns the trained network's terms on the validation scenes."""
     steps, architecture = trainer.recipe.steps, trainer.architecture
     interval, recent = min(MAX_INTERVAL, math.ceil(steps / POINTS)), []
-    if not progress.points:
+    if progress.step == steps:
+        return run_terms(trainer.network, architecture, validation)
+    if not progress.points and trainer.team.leads:
         save_checkpoint(checkpoint, trainer, fit_weights(architecture, []), progress)
     for done in track(range(progress.step + 1, steps + 1), "Training", steps - progress.step):
         recent.append(trainer.step(done - 1))
@@ -176,8 +195,10 @@ def _run(trainer: Trainer, validation: Sequence[Example], progress: Progress, ch
             accuracy = Scores.of([scene.mark(settings) for scene in terms]).accuracy if validation else None
             losses = {term: float(np.mean([step[term] for step in recent])) for term in recent[0]}
             progress.points.append(Point(done, losses, accuracy))
-            save_checkpoint(checkpoint, trainer, settings, progress)
+            if trainer.team.leads:
+                save_checkpoint(checkpoint, trainer, settings, progress)
             recent = []
+    return terms if validation else []
 
 
 def _shipped_score(validation: Sequence[Example], settings: Settings, precision: Precision) -> Evaluation:

@@ -9,8 +9,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 from torch import Tensor
 
-from clipline.errors import SettingError
-from clipline.files import atomic, check_free
+from clipline import stored
 from clipline.ordering.model import SETTINGS_FILE, WEIGHTS_FILE, Settings
 from clipline.training.trainer import Trainer
 
@@ -35,12 +34,7 @@ class Progress(msgspec.Struct):
 
 
 def check_replaceable(folder: Path, overwrite: bool) -> None:
-    """A folder is replaced whole, so it must hold nothing but a model."""
-    if folder.is_dir() and not any(folder.iterdir()):
-        return
-    check_free(folder, overwrite)
-    if folder.exists() and not ((folder / SETTINGS_FILE).exists() and {f.name for f in folder.iterdir()} <= OWN_FILES):
-        raise SettingError(f"{folder} holds more than a model, and would be replaced whole; choose another name")
+    stored.check_replaceable(folder, SETTINGS_FILE, OWN_FILES, overwrite)
 
 
 def save_model(folder: Path, trainer: Trainer, settings: Settings, more: Mapping[str, bytes]) -> None:
@@ -48,10 +42,7 @@ def save_model(folder: Path, trainer: Trainer, settings: Settings, more: Mapping
         SETTINGS_FILE: msgspec.json.format(msgspec.json.encode(settings)) + b"\n",
         WEIGHTS_FILE: _bytes_of(trainer.network.state_dict()),
     }
-    with atomic(folder) as scratch:
-        scratch.mkdir()
-        for name, content in {**files, **more}.items():
-            (scratch / name).write_bytes(content)
+    stored.write_folder(folder, {**files, **more})
 
 
 def save_checkpoint(folder: Path, trainer: Trainer, settings: Settings, progress: Progress) -> None:

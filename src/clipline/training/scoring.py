@@ -42,7 +42,8 @@ class Terms:
 
 
 def encoder_input(windows: Sequence[np.ndarray], device: torch.device) -> torch.Tensor:
-    return torch.from_numpy(np.stack(windows)).to(device)
+    batch = torch.from_numpy(np.stack(windows))
+    return batch.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else batch
 
 
 @torch.no_grad()

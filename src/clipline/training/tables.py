@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 
 import numpy as np
-import torch
 
 from clipline.datasets.info import chance
 from clipline.datasets.reading import read_scenes
 from clipline.datasets.scene_list import SceneList
 from clipline.errors import CliplineError, Failure, check_choice
 from clipline.features.backbone import MODALITIES
+from clipline.features.devices import Device, choose_device
 from clipline.features.extractor import Weights
 from clipline.features.runtime import Precision
 from clipline.features.store import Entry, Store
@@ -21,7 +21,7 @@ from clipline.training.paper_tables import TABLES, Experiment, Variant
 from clipline.training.recipe import PRESETS, Recipe
 from clipline.training.run import data_digest, prepare_for, with_validation
 from clipline.training.scoring import fit_weights, run_terms
-from clipline.training.trainer import Trainer, choose_device
+from clipline.training.trainer import Trainer
 from clipline.work import track
 
 VERSION = 1  # of the stored results; it must change whenever training does
@@ -59,7 +59,7 @@ def run_tables(
     recipe: Recipe = PRESETS["paper"],
     weights: Weights | None = None,
     precision: Precision = "int8",
-    device: str = "auto",
+    device: Device = "auto",
 ) -> Tables:
     """Train and score one model for each setting in these tables. Results are stored, so a killed run goes on."""
     for number in numbers:
@@ -70,7 +70,7 @@ def run_tables(
     needed = "".join(letter for letter in MODALITIES if any(letter in variant.modalities for variant in variants))
     backbones = {modality: name for modality, name in recipe.backbones.items() if modality.upper() in needed}
     recipe = replace(recipe, modalities=None if holds_features(chosen) else needed, backbones=backbones, cues=())
-    prepared = prepare_for(recipe, chosen, weights, precision)
+    prepared = prepare_for(recipe, chosen, weights, precision, where)
     held_out = [example for example in prepared.examples if example.scene.split != "train"]
     if not held_out:
         raise CliplineError(f"{listing.name}: no validation or test scenes to score; build it from more videos")
@@ -79,14 +79,14 @@ def run_tables(
     for variant in track(variants, "Training each variant", len(variants)):
         if set(variant.modalities) <= prepared.streams.keys():
             varied = replace(recipe, **asdict(variant), backbones={})
-            if not (entry := store.get(key := digest(data, varied, where.type, "tables", VERSION))):
+            if not (entry := store.get(key := digest(data, varied, where, "tables", VERSION))):
                 store.put(key, entry := Entry({"right": _train_and_mark(varied, prepared, held_out, where)}))
             right[variant] = entry.arrays["right"]
     tables = [Table(n, TABLES[n][0], [_cell(cell, held_out, right) for cell in TABLES[n][1]]) for n in numbers]
     return Tables(tables, {modality: s.backbone for modality, s in prepared.streams.items()}, recipe, prepared.failed)
 
 
-def _train_and_mark(recipe: Recipe, prepared: Prepared, held_out: list[Example], device: torch.device) -> np.ndarray:
+def _train_and_mark(recipe: Recipe, prepared: Prepared, held_out: list[Example], device: str) -> np.ndarray:
     architecture = recipe.architecture({m: s for m, s in prepared.streams.items() if m in (recipe.modalities or "")})
     trainer = Trainer(architecture, recipe, prepared.split("train"), device)
     for step in track(range(recipe.steps), f"{recipe.modalities}, {recipe.encoding}", recipe.steps):

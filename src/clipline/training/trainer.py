@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from clipline.datasets.reading import PAPER_MAX_CLIPS
-from clipline.errors import SettingError, check_choice
+from clipline.errors import SettingError
 from clipline.nn import ordering_loss
 from clipline.ordering import cues
 from clipline.ordering.model import Architecture, Model
@@ -18,6 +18,7 @@ from clipline.training.examples import Example
 from clipline.training.orders import seam_totals
 from clipline.training.recipe import Recipe
 from clipline.training.scoring import encoder_input
+from clipline.training.team import Team
 
 MOMENTUM = 0.9
 WARM_UP = 0.15  # of the steps
@@ -28,23 +29,20 @@ PROOF_WEIGHT_DECAY = 0.3
 MUTED_SCENES, MUTED_CLIPS = 0.2, 0.03
 
 
-def choose_device(name: str) -> torch.device:
-    check_choice("device", name, ("auto", "cpu", "cuda"))
-    if name == "cuda" and not torch.cuda.is_available():
-        raise SettingError("there is no CUDA device here; use --device cpu")
-    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
-
-
 class Trainer:
     def __init__(
         self,
         architecture: Architecture,
         recipe: Recipe,
         examples: Sequence[Example],
-        device: torch.device,
+        device: str,
         init: Model | None = None,
+        team: Team | None = None,
     ) -> None:
-        self.architecture, self.recipe, self.device = architecture, recipe, device
+        self.team = team or Team()
+        if 2 * recipe.batch < self.team.size:
+            raise SettingError(f"a batch of {recipe.batch} is too small for {self.team.size} processes; raise --batch")
+        self.architecture, self.recipe, self.device = architecture, recipe, torch.device(device)
         self.examples = [part for example in examples for part in _short_parts(example)]
         columns = cues.columns(architecture.cues)
         tables = (table for example in self.examples for table in (example.cues, example.dubbed_cues))
@@ -56,6 +54,8 @@ class Trainer:
             rows = np.concatenate([table[~np.eye(len(table), dtype=bool)] for table in self.seams])
             self.network.seam.standardise_on(torch.from_numpy(rows))
         self.optimiser = _optimiser(self.network.to(device), recipe)
+        # The seam network is so small that each process runs it on the whole batch.
+        self.encoder = self.team.spread(self.network.encoder)
 
     def step(self, number: int) -> dict[str, float]:
         """Take the step with this number, counted from 0. Returns each term's loss."""
@@ -86,7 +86,11 @@ class Trainer:
             clips = self.examples[index].features
             for clip in sorted(rng.permutation(len(clips))[:2]):
                 windows.append(window(clips[clip].joined(shape.streams), shape.segments, shape.sampling, rng))
-        embeddings = self.network.encoder(encoder_input(windows, self.device))
+        # bfloat16 has the range of fp32, so the loss needs no scaling. The sketch itself stays in fp32.
+        half = self.device.type == "cuda" and torch.cuda.is_bf16_supported()
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=half):
+            own = self.encoder(encoder_input(windows[self.team.share], self.device))
+        embeddings = self.team.gather(own.float(), len(windows))
         return ordering_loss(embeddings[::2], embeddings[1::2], negatives=self.recipe.negatives)
 
     def _seam_loss(self, rng: np.random.Generator) -> Tensor:

@@ -29,11 +29,24 @@ class FromBytes(nn.Module):
         return ((pixels.float() - self.mean) * self.scale).movedim(-1, 1)
 
 
-def timm_network(name: str) -> nn.Module:
+class MeanOfMap(nn.Module):
+    def forward(self, maps: Tensor) -> Tensor:
+        return maps.flatten(2).mean(2)
+
+
+def timm_network(name: str, **options: str) -> nn.Module:
     with downloading(name):
-        model = timm.create_model(name.removeprefix("timm/"), pretrained=True, num_classes=0)
+        model = timm.create_model(name.removeprefix("timm/"), pretrained=True, num_classes=0, **options)  # type: ignore[arg-type]
     config = resolve_model_data_config(model)
     return nn.Sequential(FromBytes(config["mean"], config["std"]), model)
+
+
+def timm_maps(name: str) -> nn.Module:
+    network = timm_network(name, global_pool="").eval()
+    channels, size, _ = describe_timm(name)
+    if (shape := network(torch.zeros(1, size, size, 3)).shape)[1] != channels or len(shape) != 4:
+        raise SettingError(f"{name} gives no maps of (channels, height, width); choose a convolutional model")
+    return network
 
 
 def describe_timm(name: str) -> tuple[int, int, str]:
@@ -66,3 +79,10 @@ class Dino(nn.Module):
 
     def forward(self, pixels: Tensor) -> Tensor:
         return self.model(self.normalise(pixels)).pooler_output
+
+
+class DinoMaps(Dino):
+    """The mean of DINOv2's patch tokens, as a map of one position. Finer maps do not line up between segments."""
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        return self.model(self.normalise(pixels)).last_hidden_state[:, 1:].mean(1)[..., None, None]

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import Any, TypeAlias
 
 import av
 
@@ -16,7 +17,8 @@ from clipline.media.video import Video
 MAX_REORDERED = 16
 SNAP_SECONDS = 0.002
 
-Timed = tuple[float, av.Packet]  # with the second at which it is due, to interleave streams
+Packet: TypeAlias = "av.Packet[Any]"
+Timed = tuple[float, Packet]  # with the second at which it is due, to interleave streams
 
 
 class CannotCopy(Exception):

@@ -14,7 +14,7 @@ from av.video.frame import PictureType
 from av.video.reformatter import ColorPrimaries, Colorspace, ColorTrc
 
 from clipline.media.decoding import packets
-from clipline.media.joining.part import MAX_REORDERED, SNAP_SECONDS, CannotCopy, Part, Timed
+from clipline.media.joining.part import MAX_REORDERED, SNAP_SECONDS, CannotCopy, Packet, Part, Timed
 from clipline.media.video import Frame, Video
 from clipline.work import ahead, cores
 
@@ -85,23 +85,23 @@ def _is_whole(part: Part) -> bool:
         return not hidden_tail and first.is_keyframe and abs(_seconds(first, part)) < SNAP_SECONDS
 
 
-def _seconds(packet: av.Packet, part: Part) -> float:
+def _seconds(packet: Packet, part: Part) -> float:
     if packet.pts is None:
         raise CannotCopy("pictures", f"{part.source.path} has no timestamps")
     return packet.pts * float(packet.time_base) - part.origin_seconds
 
 
-def _stored(part: Part, in_band: bool, patched: list[int]) -> Iterator[av.Packet]:
+def _stored(part: Part, in_band: bool, patched: list[int]) -> Iterator[Packet]:
     """The packets that make up a part, on its own clock."""
 
-    def patch(after_seconds: float, before_seconds: float) -> Iterator[av.Packet]:
+    def patch(after_seconds: float, before_seconds: float) -> Iterator[Packet]:
         if not in_band:
             raise CannotCopy("pictures", f"{part.source.path} cannot be cut at the frame where it must be")
         return _patch(part, after_seconds, before_seconds, patched)
 
     with part.source.open() as container:
         stream = part.source.main_picture(container)
-        rest: Iterator[av.Packet] = packets(part.source, stream)
+        rest: Iterator[Packet] = packets(part.source, stream)
         if in_band:
             rest = chain.from_iterable(map(BitStreamFilterContext(f"{part.codec}_mp4toannexb", stream).filter, rest))
         key = next((p for p in rest if p.is_keyframe and _seconds(p, part) > -SNAP_SECONDS), None)
@@ -121,7 +121,7 @@ def _stored(part: Part, in_band: bool, patched: list[int]) -> Iterator[av.Packet
                 yield packet
 
 
-def _patch(part: Part, after_seconds: float, before_seconds: float, patched: list[int]) -> Iterator[av.Packet]:
+def _patch(part: Part, after_seconds: float, before_seconds: float, patched: list[int]) -> Iterator[Packet]:
     name, options = PATCHERS[part.codec]
     codec: Any = av.CodecContext.create(name, "w")
     patched.append(0)
@@ -139,7 +139,7 @@ def _patch(part: Part, after_seconds: float, before_seconds: float, patched: lis
 
 
 def _in_one_stream(
-    parts: Iterable[tuple[Part, Iterator[av.Packet]]], stream: av.VideoStream, clock: Fraction
+    parts: Iterable[tuple[Part, Iterator[Packet]]], stream: av.VideoStream, clock: Fraction
 ) -> Iterator[Timed]:
     tick, last = float(clock), None
     for part, stored in parts:

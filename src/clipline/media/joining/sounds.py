@@ -1,6 +1,7 @@
 """A sound track of a joined video. It has no holes, since many players and editors would close them and drift."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from typing import Any
@@ -11,7 +12,7 @@ from av.container import OutputContainer
 
 from clipline.media.container import sound_tracks
 from clipline.media.decoding import packets
-from clipline.media.joining.part import CannotCopy, Part, Timed
+from clipline.media.joining.part import CannotCopy, Packet, Part, Timed
 from clipline.media.sound import Sound
 
 # Copied sound moves by whole packets, so it may stand this far from where it belongs.
@@ -19,6 +20,7 @@ MAX_SLIP_SECONDS = 0.033
 # Encoders whose silence can stand between another encoder's packets.
 SILENCERS = {"aac": "aac", "mp3": "libmp3lame", "mp2": "mp2", "ac3": "ac3", "eac3": "eac3", "opus": "libopus"}
 AAC_LC = 2  # in the first five bits of its headers
+PCM_SAMPLES = 64
 RATE = 48000
 LAYOUTS = {1: "mono", 2: "stereo", 6: "5.1", 8: "7.1"}
 BITS_PER_CHANNEL = 96_000
@@ -39,7 +41,7 @@ def copied(parts: Sequence[Part], number: int, output: OutputContainer) -> Itera
     def placed() -> Iterator[Timed]:
         position, silence = 0, None  # in samples
 
-        def put(packet: av.Packet, samples: int) -> Timed:
+        def put(packet: Packet, samples: int) -> Timed:
             nonlocal position
             packet.stream, packet.time_base = stream, clock
             packet.pts, packet.dts, packet.duration = position, position, samples
@@ -67,7 +69,7 @@ def encoded(parts: Sequence[Part], number: int, output: OutputContainer) -> Iter
     layout = LAYOUTS[channels]
     stream = output.add_stream("aac", RATE, {"aac_coder": "fast"}, layout=layout, bit_rate=BITS_PER_CHANNEL * channels)
 
-    def made() -> Iterator[av.Packet]:
+    def made() -> Iterator[Packet]:
         position = 0
         for part, end_seconds in zip(parts, _ends(parts, number), strict=True):
             sound = Sound(part.source, RATE, origin_seconds=part.origin_seconds, layout=layout, track=number)
@@ -89,7 +91,7 @@ def _ends(parts: Sequence[Part], number: int) -> list[float]:
     return [*(part.start_seconds + delay for part, delay in zip(parts[1:], delays, strict=True)), math.inf]
 
 
-def _stored(parts: Sequence[Part], number: int, rate: int) -> Iterator[tuple[float, int, av.Packet | None, bool]]:
+def _stored(parts: Sequence[Part], number: int, rate: int) -> Iterator[tuple[float, int, "Packet | None", bool]]:
     """Each packet: the sample that it is due at, its length, and whether it lies at the start of its part."""
     for part, end_seconds in zip(parts, _ends(parts, number), strict=True):
         if number >= len(part.tracks):
@@ -112,6 +114,8 @@ def _stored(parts: Sequence[Part], number: int, rate: int) -> Iterator[tuple[flo
 
 def _silence(part: Part, number: int) -> tuple[bytes, int]:
     track = part.tracks[number]
+    if pcm := re.fullmatch(r"pcm_[sf](\d+)[lb]e", track.codec):
+        return bytes(PCM_SAMPLES * track.channels * int(pcm[1]) // 8), PCM_SAMPLES
     if track.codec not in SILENCERS or (track.codec == "aac" and (track.headers or b"\0")[0] >> 3 != AAC_LC):
         raise CannotCopy("sound", f"its holes cannot be filled in {track.codec}")
     codec: Any = av.CodecContext.create(SILENCERS[track.codec], "w")
@@ -119,6 +123,7 @@ def _silence(part: Part, number: int) -> tuple[bytes, int]:
     codec.layout = LAYOUTS.get(track.channels, track.layout) if track.channels <= 2 else track.layout
     if track.codec == "mp3":
         codec.options = {"reservoir": "0"}  # or a packet would lean on those before it
+    codec.open()
     frame = av.AudioFrame.from_ndarray(np.zeros((1, track.rate * track.channels), np.float32), "flt", codec.layout.name)
     frame.sample_rate = track.rate
-    return bytes(codec.encode(frame)[3]), codec.frame_size
+    return bytes([*codec.encode(frame), *codec.encode(None)][3]), codec.frame_size

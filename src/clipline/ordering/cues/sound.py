@@ -15,6 +15,8 @@ TONE_TOP_HERTZ = 4000
 ECHO_THINNING = 4  # repeats are looked for at 4 kHz
 ECHO_MIN_SAMPLES = 400
 ECHO_COSINE, ECHO_DEVIATIONS = 0.5, 10
+OTHER_COSINE = 0.25
+QUIET = 1e-6  # in power; encoders keep little of anything softer
 MAX_DELAY = 400  # at 4 kHz
 AUDIBLE = -19  # the log power of the average band
 PREDICTOR_ORDER = 128
@@ -72,14 +74,18 @@ def overlap_seconds(tail: Hearing, head: Hearing) -> float:
     return float(place * SAMPLES + ECHO_MIN_SAMPLES * ECHO_THINNING) / SAMPLE_RATE if plain else 0.0
 
 
-def is_repeat(a: Hearing, b: Hearing) -> bool:
-    """Whether two ends hold the same waveform, give or take an encoder's delay. A steady hum does not count."""
-    ours, theirs = a.whitened.astype(np.float32), b.whitened.astype(np.float32)
+def is_repeat(a: np.ndarray, b: np.ndarray) -> bool | None:
+    """Whether these are one waveform, give or take an encoder's delay. None if silence or a hum leaves it open."""
+    if min((a**2).mean(), (b**2).mean()) < QUIET:
+        return None
+    ours, theirs = (_whitened(np.pad(sound, (0, SAMPLES - len(sound)))) for sound in (a, b))
     size = 2 * len(ours)
     products = np.fft.irfft(np.fft.rfft(ours, size) * np.fft.rfft(theirs, size).conj())
     cosines = np.roll(products, MAX_DELAY) / (np.linalg.norm(ours) * np.linalg.norm(theirs) + 1e-6)
-    best = cosines[: 2 * MAX_DELAY].max()
-    return bool(best > ECHO_COSINE and best > 2 * cosines[3 * MAX_DELAY : -MAX_DELAY].max())
+    best, elsewhere = cosines[: 2 * MAX_DELAY].max(), cosines[3 * MAX_DELAY : -MAX_DELAY].max()
+    if best > max(OTHER_COSINE, 2 * elsewhere):
+        return True
+    return False if best < OTHER_COSINE else None
 
 
 def click(tail: Hearing, head: Hearing) -> np.ndarray:

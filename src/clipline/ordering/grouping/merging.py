@@ -8,12 +8,12 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 Pair = tuple[int, int]
 
 # The log-odds that two groups need to merge. A pile that has shown many lost joins needs less, and a large one more.
-THRESHOLD, LENIENCE, CROWDING = 2.0, 2.0, 0.7
+THRESHOLD, LENIENCE, CROWDING = 1.5, 2.0, 0.7
 USUAL_GROUPS = 8
 # Kinship is learned between nearby clips, so more clips than this in a group do not water it down further.
 NEARBY_CLIPS = 12
 # A size and frame rate that two clips share count for more the rarer they are in the pile.
-RARITY, MAX_RARITY_ODDS, OTHER_FORMAT_ODDS = 1.0, 2.0, -5.0
+RARITY, MAX_RARITY_ODDS, OTHER_FORMAT_ODDS = 0.5, 2.0, -5.0
 
 
 def merge(
@@ -44,8 +44,9 @@ def merge(
             heapq.heappush(offers, (-math.log(total / max(count, pairs)), a, b))
 
     offers: list[tuple[float, int, int]] = []
-    for a, b in [(a, b) for a in ties for b in ties[a] if a < b]:
-        offer(a, b)
+    for a, others in ties.items():
+        for b in filter(a.__lt__, others):
+            offer(a, b)
     while offers:
         cost, a, b = heapq.heappop(offers)
         if a not in groups or b not in groups:

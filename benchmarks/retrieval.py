@@ -1,0 +1,46 @@
+"""Nearest-neighbour accuracy of embeddings on an action benchmark's splits, and the speed of searching.
+
+python benchmarks/retrieval.py VIDEOS SPLITS [MODEL...]
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from measure import milliseconds
+
+from clipline.datasets.actions import read_splits
+from clipline.embeddings import Embeddings, embed_clips
+
+
+def accuracies(found, splits):
+    rows = {Path(path): row for row, path in enumerate(found.paths)}
+    for split in splits:
+        known = Embeddings(
+            [v.label for v in split.train], found.vectors[[rows[v.path] for v in split.train]], found.origin
+        )
+        yield 100 * np.mean([known.nearest(found.vectors[rows[v.path]], 1)[0].path.name == v.label for v in split.test])
+
+
+def main(videos, lists, *models):
+    splits = read_splits(videos, lists).splits
+    for model in None, *models:
+        found = embed_clips(videos, model=model)
+        scores = list(accuracies(found, splits))
+        print(f"{found.origin}, {found.vectors.shape[1]} values: {np.round(scores, 1)}, mean {np.mean(scores):.1f}")
+
+    vectors = np.random.default_rng(0).standard_normal((100_000, 2048), np.float32)
+    with tempfile.TemporaryDirectory() as scratch:
+        Embeddings(np.arange(len(vectors)), vectors, found.origin).save(file := Path(scratch, "e.npz"))
+        loaded = Embeddings.load(file)
+        for name, call in {
+            "one NumPy product": lambda: vectors @ vectors[0],
+            "search": lambda: loaded.nearest(vectors[0]),
+            "opening the file and searching": lambda: Embeddings.load(file).nearest(vectors[0]),
+        }.items():
+            print(f"{name}: {milliseconds(call, 20):.1f} ms")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

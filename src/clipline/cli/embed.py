@@ -1,0 +1,61 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import clipline
+from clipline.cli import options
+from clipline.cli.terminal import finish, print_json, print_table, say
+from clipline.files import check_free
+
+Model = Annotated[
+    str | None, Option("--model", metavar="MODEL", description="Use the clip representation that this model learned.")
+]
+
+
+def embed(
+    paths: options.Clips,
+    out: Annotated[Path, Option(metavar="F.npz", description="The file to write. numpy.load opens it.")],
+    model: Model = None,
+    modalities: Annotated[str | None, Option(metavar="APIRS", description="Without --model: I if not given.")] = None,
+    backbone: options.Backbones = None,
+    weights: options.Weights = None,
+    precision: options.Precision = "int8",
+    device: options.Device = "auto",
+    subtitle_encoding: options.SubtitleEncoding = None,
+    ray: options.Ray = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Write one vector for each clip."""
+    check_free(out, overwrite)
+    found = clipline.embeddings.embed_clips(
+        paths,
+        model=model,
+        modalities=modalities,
+        backbones=options.pairs("--backbone", backbone),
+        weights=options.weight_files(weights),
+        precision=precision,
+        device=device,
+        subtitle_encoding=subtitle_encoding,
+        ray=ray,
+        on_error="skip",
+    )
+    found.save(out, overwrite=overwrite)
+    say(f"Wrote {out}: {len(found.paths):,} × {found.vectors.shape[1]:,} values from {found.origin}")
+    finish(found.failed)
+
+
+def search(
+    query: Annotated[Path, Argument(metavar="QUERY", readable=False, description="A clip.")],
+    among: Annotated[Path, Option("--in", metavar="F.npz", description="What `clipline embed` wrote.")],
+    top: options.Top = 10,
+    json: options.Json = False,
+    model: Model = None,
+    weights: options.Weights = None,
+) -> None:
+    """Find the clips that are most like a clip."""
+    hits = clipline.embeddings.search(query, among, top=top, model=model, weights=options.weight_files(weights))
+    if json:
+        print_json({"hits": hits})
+    else:
+        print_table(["Clip", "Cosine"], [(hit.path, f"{hit.similarity:.3f}") for hit in hits])

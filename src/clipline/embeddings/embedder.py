@@ -1,0 +1,138 @@
+"""From clips to vectors."""
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from clipline.cluster import Job, each_file
+from clipline.embeddings.collection import Embeddings, Hit, Origin
+from clipline.errors import CliplineError, Failure, SettingError, check_choice
+from clipline.features.devices import Device
+from clipline.features.extractor import Extractor, Weights
+from clipline.features.runtime import Precision
+from clipline.media.clip import Clip
+from clipline.media.container import check_file
+from clipline.media.discover import Paths, find_clips, listed
+from clipline.media.segments import Reader
+from clipline.ordering.model import Model, load_model
+from clipline.ordering.terms import representation
+
+ModelName = Model | str | os.PathLike[str] | None
+
+# A clip's mean needs fewer frames than a single segment's feature does.
+FRAMES_PER_SEGMENT = 2
+BATCH_WINDOWS = 64
+
+
+def embed(
+    paths: Paths,
+    *,
+    model: ModelName = None,
+    modalities: str | None = None,
+    backbones: Mapping[str, str] | None = None,
+    weights: Weights | None = None,
+    precision: Precision = "int8",
+    device: Device = "auto",
+) -> np.ndarray:
+    """An array (clips, dim) with a row for each path. A folder stands for its clips, sorted by name.
+
+    Without `model`, a row is the mean of the backbone's features. With one, it is the paper's clip representation.
+    """
+    files = [file for path in listed(paths) for file in find_clips(path)]
+    settings = partial(embed_clips, model=model, modalities=modalities, backbones=backbones, weights=weights)
+    found = settings(files, precision=precision, device=device)
+    rows = {os.path.realpath(path): row for row, path in enumerate(found.paths)}
+    return found.vectors[[rows[os.path.realpath(file)] for file in files]]
+
+
+def embed_clips(
+    paths: Paths,
+    *,
+    model: ModelName = None,
+    modalities: str | None = None,
+    backbones: Mapping[str, str] | None = None,
+    weights: Weights | None = None,
+    precision: Precision = "int8",
+    device: Device = "auto",
+    subtitle_encoding: str | None = None,
+    ray: str | None = None,
+    on_error: Literal["raise", "skip"] = "raise",
+) -> Embeddings:
+    """Like `embed`, but each file once, with the paths and the model. `ray` is the address of a cluster to run on."""
+    check_choice("on_error", on_error, ("raise", "skip"))
+    if model is not None and (modalities or backbones):
+        raise SettingError("a model has its own modalities and backbones; give either it or them")
+    files, failed = find_clips(paths), list[Failure]()
+    weights = {name: Path(file).absolute() for name, file in (weights or {}).items()}
+    if model is None:
+        loaded, options = None, {"frames_per_segment": FRAMES_PER_SEGMENT, "backbones": backbones, "weights": weights}
+        letters = modalities or "".join(backbones or "I")
+        make: Callable[[], Extractor] = partial(Extractor, letters, precision=precision, device=device, **options)  # type: ignore[arg-type]
+    else:
+        loaded = load_model(model, weights=weights)
+        loaded = replace(loaded, folder=loaded.folder.absolute())
+        make = partial(loaded.extractor, precision, device)
+    prepare = partial(_embedder, make, loaded, subtitle_encoding)
+    found = dict(each_file(prepare, files, "Embedding", failed if on_error == "skip" else None, ray))
+    if not found:
+        raise CliplineError(f"none of the clips can be read; {failed[0]}")
+    vectors, origins = zip(*found.values(), strict=True)
+    return Embeddings(np.array(list(map(str, found))), np.stack(vectors), origins[0], failed=failed)
+
+
+def search(
+    query: str | os.PathLike[str],
+    among: Embeddings | str | os.PathLike[str],
+    *,
+    top: int = 10,
+    model: ModelName = None,
+    weights: Weights | None = None,
+) -> list[Hit]:
+    """The clips nearest to `query`. Vectors that a model made need that same model."""
+    stored = among if isinstance(among, Embeddings) else Embeddings.load(among)
+    name, origin = "these embeddings" if among is stored else among, stored.origin
+    check_file(Path(query))
+    loaded = None if model is None else load_model(model, weights=weights)
+    if (loaded and loaded.digest) != origin.model_digest:
+        remedy = "give that model as --model" if origin.model_digest else "leave --model out"
+        raise CliplineError(f"{name}: the vectors are from {origin}, which is another model; {remedy}, or embed again")
+    asked = embed_clips(query, model=loaded, backbones=None if loaded else origin.backbones, weights=weights)
+    if asked.origin != origin:
+        raise CliplineError(
+            f"{name}: the vectors are from other weights or settings of {origin}; embed the clips again"
+        )
+    return stored.nearest(asked.vectors[0], top)
+
+
+def _embedder(
+    make: Callable[[], Extractor], model: Model | None, encoding: str | None
+) -> Job[tuple[np.ndarray, Origin]]:
+    extractor = make()
+    origin = Origin(
+        backbones=extractor.backbones,
+        frames_per_segment=extractor.frames_per_segment,
+        model_digest=model.digest if model else None,
+        weights_digests={m: run.weights_digest for m, run in extractor.loaded.items() if run.weights_digest},
+    )
+    represent = representation(model) if model else None
+
+    def vector(file: Path, threads: int) -> tuple[np.ndarray, Origin]:
+        features = extractor.read(Reader(Clip(file, subtitle_encoding=encoding), threads=threads))
+        if not (model and represent):
+            # Each modality at unit length, so that none drowns the others.
+            means = (features[m].sum(0) for m in features)
+            return np.concatenate([mean / (np.linalg.norm(mean) + 1e-20) for mean in means]), origin
+        joined, length = features.joined(), model.settings.architecture.segments
+        starts = np.arange(max(1, len(joined) - length + 1))
+        total = sum(
+            represent(joined[np.minimum(some[:, None] + range(length), len(joined) - 1)].transpose(0, 2, 1)).sum(0)
+            for some in np.split(starts, range(BATCH_WINDOWS, len(starts), BATCH_WINDOWS))
+        )
+        return np.asarray(total) / len(starts), origin
+
+    return vector

@@ -1,0 +1,56 @@
+"""Running networks on a GPU: in PyTorch, at half precision, from pinned batches."""
+
+import ctypes
+import sys
+import threading
+from collections.abc import Callable
+from functools import cache
+from typing import TYPE_CHECKING, Literal, get_args
+
+import numpy as np
+
+from clipline.errors import SettingError, check_choice
+
+if TYPE_CHECKING:
+    from torch.nn import Module
+
+Device = Literal["auto", "cpu", "cuda"]
+
+
+def choose_device(name: str) -> Literal["cpu", "cuda"]:
+    check_choice("device", name, get_args(Device))
+    if name == "cuda" and not _has_cuda():
+        raise SettingError("there is no CUDA device here; use --device cpu")
+    return "cuda" if name != "cpu" and _has_cuda() else "cpu"
+
+
+@cache
+def _has_cuda() -> bool:
+    # Importing torch takes seconds, so it is asked only where NVIDIA's driver is installed.
+    try:
+        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return False
+    import torch
+
+    return torch.cuda.is_available()
+
+
+class TorchNetwork:
+    """The counterpart of `runtime.Network`. Any number of threads may call it at once."""
+
+    def __init__(self, build: Callable[[], "Module"], device: str, *, half: bool) -> None:
+        self._build, self._device, self._half = build, device, half
+        self._lock = threading.Lock()
+        self._module: Module | None = None
+
+    def __call__(self, rows: np.ndarray) -> np.ndarray:
+        import torch
+
+        with self._lock:  # loading waits for first use, because a job may find everything in the store
+            if self._module is None:
+                self._module = self._build().eval().to(self._device)
+        batch = torch.from_numpy(np.ascontiguousarray(rows))
+        batch = batch.pin_memory() if self._device == "cuda" else batch
+        with torch.inference_mode(), torch.autocast(self._device, torch.float16, enabled=self._half):
+            return self._module(batch.to(self._device, non_blocking=True)).float().cpu().numpy()

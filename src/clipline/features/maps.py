@@ -1,0 +1,72 @@
+"""The feature maps of three segments of a video, which is what action recognition reads."""
+
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from clipline.errors import SettingError
+from clipline.features.inputs import Frames
+from clipline.features.loaded import LoadedBackbone
+from clipline.features.registry import get_backbone, list_backbones
+from clipline.features.store import Entry, Store
+from clipline.media.clip import Clip
+from clipline.media.grid import SEGMENT_FRAMES, SEGMENT_SECONDS
+from clipline.media.segments import Reader, Request
+
+if TYPE_CHECKING:
+    from torch.nn import Module
+
+SEGMENTS = 3
+
+
+class MapReader:
+    """`frames` is how many of each segment an image backbone sees. `tuned` is as for `Backbone.for_maps`."""
+
+    def __init__(
+        self,
+        name: str,
+        frames: int,
+        weights: Path | None,
+        device: str,
+        tuned: tuple[str, Callable[[], "Module"]] | None = None,
+    ) -> None:
+        self.backbone, self.frames, self.store = get_backbone(name), frames, Store()
+        if self.backbone.maps is None:
+            known = ", ".join(backbone.name for backbone in list_backbones() if backbone.maps)
+            raise SettingError(f"{name} gives no feature maps; choose from {known}, or a convolutional timm/NAME")
+        if not 1 <= frames <= SEGMENT_FRAMES:
+            raise SettingError(f"frames must be from 1 to {SEGMENT_FRAMES}, got {frames}")
+        self.loaded = LoadedBackbone(self.backbone.for_maps(tuned), weights, "fp32", device)
+
+    def rows(self, path: Path) -> np.ndarray:
+        """The network's input for the middle segment of each third, one after another."""
+        return self._rows(Reader(Clip(path)))
+
+    def __call__(self, path: Path) -> np.ndarray:
+        """(3, channels, t, height, width)"""
+        reader = Reader(Clip(path))
+
+        def compute() -> Entry:
+            maps = self.loaded.each(self._rows(reader))
+            return Entry({"maps": by_segment(maps).clip(-6e4, 6e4).astype(np.float16)}, reader.source.damage)
+
+        return self.store.fetch_one(reader.clip, ("maps", self.loaded.identity, self.frames), compute).arrays["maps"]
+
+    def _rows(self, reader: Reader) -> np.ndarray:
+        reads, rows = self.backbone.reads, []
+        last = reader.ends(Request(), 0, 1)[0]
+        count = max(1, math.floor(last.end_seconds / SEGMENT_SECONDS + 0.01))  # whole segments
+        for third in range(SEGMENTS):
+            segments = reader.segments(reads.request(self.frames), int((third + 0.5) * count / SEGMENTS))
+            some = reads.rows(next(segments), self.frames)
+            assert some is not None
+            rows.append(some[np.minimum(range(self.frames), len(some) - 1)] if isinstance(reads, Frames) else some)
+        return np.concatenate(rows)
+
+
+def by_segment(maps: Any) -> Any:
+    """A backbone's output, as an array or a tensor, to (segments, channels, t, height, width)."""
+    return maps if maps.ndim == 5 else maps.reshape(SEGMENTS, -1, *maps.shape[1:]).swapaxes(1, 2)

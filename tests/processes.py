@@ -1,0 +1,17 @@
+"""Running the command in the background."""
+
+import subprocess
+import sys
+import time
+
+
+def start(*arguments, **options):
+    command = [sys.executable, "-m", "clipline", *map(str, arguments)]
+    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options)
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.002)

@@ -1,0 +1,69 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+import torch
+from footage import panning, write_video
+from hypothesis import given
+from hypothesis import strategies as st
+from safetensors.torch import load_file
+from sklearn.metrics.pairwise import cosine_similarity
+
+import clipline
+from clipline.embeddings import Embeddings, Origin
+
+ORIGIN = Origin(backbones={"I": "some"}, frames_per_segment=2)
+
+
+def test_rows_follow_the_paths_given(pieces):
+    vectors = clipline.embed([pieces[1], pieces[0], pieces[1]])
+    mean = clipline.extract(pieces[0], frames_per_segment=2)["I"].mean(0)
+    np.testing.assert_allclose(vectors[1], mean / np.linalg.norm(mean), atol=1e-6)
+    assert (vectors[0] == vectors[2]).all()
+    assert (vectors[0] != vectors[1]).any()
+
+
+@torch.no_grad()
+def test_with_a_model_it_is_the_output_of_w1(tmp_path):
+    clip, encoder = write_video(tmp_path / "a.mp4", panning(0, 64)), clipline.nn.ClipEncoder(2048, 3, shrink=16)
+    weights = load_file(clipline.load_model().folder / "model.safetensors")
+    encoder.load_state_dict(
+        {key.removeprefix("encoder."): v for key, v in weights.items() if key.startswith("encoder")}
+    )
+    features = torch.from_numpy(clipline.extract(clip, frames_per_segment=1)["I"])
+    expected = encoder.represent(torch.stack([features[:3].T, features[1:].T])).mean(0)
+    np.testing.assert_allclose(clipline.embed(clip, model="default")[0], expected, atol=1e-4)
+
+
+@given(count=st.integers(1, 40), top=st.integers(1, 50), seed=st.integers(0, 99))
+def test_the_nearest_are_those_of_greatest_cosine(count, top, seed):
+    query, *vectors = np.random.default_rng(seed).normal(size=(count + 1, 8))
+    hits = Embeddings(np.arange(count), np.array(vectors), ORIGIN).nearest(query, top)
+    assert [int(hit.path.name) for hit in hits] == np.argsort(-cosine_similarity([query], vectors)[0])[:top].tolist()
+
+
+def test_embed_and_search_through_the_command(run, tmp_path, examples, pieces):
+    run("embed", *examples, *pieces, tmp_path / "gone.mp4", "--out", out := tmp_path / "e.npz", status=1)
+    with np.load(out) as stored:
+        assert stored["paths"].tolist() == list(map(str, examples + pieces))
+        np.testing.assert_array_equal(stored["vectors"], clipline.embed(examples + pieces))
+        assert json.loads(str(stored["model"]))["backbones"] == {"I": "timm/resnet50.tv_in1k"}
+        np.savez_compressed(tmp_path / "again.npz", **stored)
+    assert isinstance(Embeddings.load(out).vectors.base, np.memmap)
+    for file in out, tmp_path / "again.npz":
+        query = shutil.copy(pieces[2], tmp_path / "query.mp4")
+        hits = json.loads(run("search", query, "--in", file, "--top", 4, "--json").stdout)["hits"]
+        assert hits[0] == {"path": str(pieces[2]), "similarity": 1}
+        assert {hit["path"] for hit in hits} == set(map(str, pieces))
+    assert "--overwrite" in run("embed", *pieces, "--out", out, status=2).stderr
+
+
+def test_vectors_from_another_model_are_refused(tmp_path, pieces):
+    other = shutil.copytree(clipline.load_model().folder, tmp_path / "other")
+    (other / "model.json").write_text((other / "model.json").read_text().replace('"last"', '"first"'))
+    plain, learned = (clipline.embeddings.embed_clips(pieces, model=model) for model in (None, "default"))
+    assert clipline.embeddings.search(pieces[1], learned, model="default")[0].path == pieces[1]
+    for among, model in (plain, "default"), (learned, None), (learned, other):
+        with pytest.raises(clipline.CliplineError, match="another model"):
+            clipline.embeddings.search(pieces[1], among, model=model)
