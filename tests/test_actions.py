@@ -15,7 +15,7 @@ from clipline.features import Backbone, Frames, register_backbone
 from clipline.nn import CBP, TCBP, TLE
 
 TINTS = {"Red": (1, 0.3, 0.3), "Green": (0.3, 1, 0.3), "Blue": (0.3, 0.3, 1)}
-TINY = Recipe(backbone="tiny maps", dim=256)
+TINY = Recipe(backbone="tiny maps", dim=1024)
 
 
 class Tiny(torch.nn.Module):
@@ -23,13 +23,13 @@ class Tiny(torch.nn.Module):
         super().__init__()
         with torch.random.fork_rng():
             torch.manual_seed(0)
-            self.layer = torch.nn.Conv2d(3, 12, 8, 8)
+            self.layer = torch.nn.Conv2d(3, 96, 1)
 
     def forward(self, pixels):
-        return self.layer(pixels.movedim(-1, 1) / 128 - 1).relu()
+        return self.layer(torch.nn.functional.avg_pool2d(pixels.movedim(-1, 1) / 16 - 4, 8)).relu()
 
 
-register_backbone(Backbone(name="tiny maps", modality="I", channels=12, reads=Frames(16), network=Tiny, maps=Tiny))
+register_backbone(Backbone(name="tiny maps", modality="I", channels=96, reads=Frames(16), network=Tiny, maps=Tiny))
 
 
 @pytest.fixture(scope="module")

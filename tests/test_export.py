@@ -104,7 +104,8 @@ def test_a_video_split_at_keyframes_comes_back_the_same(master, tmp_path, suffix
 
 
 @pytest.mark.parametrize(
-    ("suffix", "options"), [(".mp4", ()), (".mkv", ()), (".ts", ()), (".mp4", HEVC), (".avi", ("-q:v", 2))]
+    ("suffix", "options"),
+    [(".mp4", ()), (".mkv", ()), (".ts", ()), (".mp4", HEVC), (".avi", ("-q:v", 2, "-c:a", "pcm_s16le"))],
 )
 def test_overlaps_are_trimmed_to_the_frame(master, tmp_path, suffix, options):
     clips = recut(master, tmp_path, [(0, 3), (2.375, 6), (3.25, 8.5), (8.125, 10), (10, 12)], *options, suffix=suffix)
@@ -124,9 +125,10 @@ def test_pieces_that_an_edit_list_starts(master, tmp_path):
     assert_in_step(video.path, whole)
 
 
+@pytest.mark.parametrize("codec", ["aac", "libmp3lame", "ac3"])
 @pytest.mark.parametrize(("other", "note"), [(("-an",), None), (("-ar", 44100, "-ac", 2), "sound re-encoded")])
-def test_a_clip_with_no_sound_or_another(master, tmp_path, other, note):
-    clips = recut(master, tmp_path, [(0, 4), (4, 7), (7, 12)])
+def test_a_clip_with_no_sound_or_another(master, tmp_path, codec, other, note):
+    clips = recut(master, tmp_path, [(0, 4), (4, 7), (7, 12)], "-c:a", codec)
     ffmpeg("-ss", 4, "-i", master, "-t", 3, *other, clips[1])
     video = joined(given(clips), tmp_path)
     assert [text.partition(":")[0] for text in video.notes] == [note] * bool(note)

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from sklearn.kernel_approximation import PolynomialCountSketch
 
 from clipline import nn
+from clipline.features.runtime import Network
 
 ENCODINGS = ["tcbp", "cbp", "netvlad", "mean", "concat"]
 LAYERS = {
@@ -39,6 +40,12 @@ def test_tcbp_is_the_hashed_outer_product(channels, segments, dim, seed):
     for i, t, j, u in np.ndindex(channels, segments, channels, segments):
         expected[(hashes[0, i] + hashes[1, j]) % dim] += signs[0, i, t] * signs[1, j, u] * x[i, t] * x[j, u]
     np.testing.assert_allclose(layer(torch.from_numpy(x)[None])[0], expected, atol=1e-9)
+
+
+def test_an_exported_signed_root_of_zero_is_zero():
+    values = np.array([[0, 4, -9], [0, 0, 0]], np.float32)
+    exported = Network("root", "root", nn.SignedSqrt, lambda: (values,))
+    np.testing.assert_allclose(exported(values), [[0, 2, -3], [0, 0, 0]], atol=1e-6)
 
 
 def test_tcbp_passes_gradcheck():

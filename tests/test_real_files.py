@@ -14,11 +14,11 @@ from probes import probe
 
 import clipline
 
-SRT = "1\n00:00:00,100 --> 00:00:00,500\n<i>the</i> café was <b>closed</b>, déjà vu à côté\n"
+SRT = "1\n00:00:00,100 --> 00:00:00,500\n<i>Le</i> café était <b>fermé</b>, et je ne sais pas où aller ce soir, alors je suis rentrée à la maison\n"
 ASS = (
     "[Script Info]\nScriptType: v4.00+\n\n[Events]\n"
     "Format: Layer, Start, End, Style, Name, MarginL, MarginR, MarginV, Effect, Text\n"
-    "Dialogue: 0,0:00:00.10,0:00:00.50,Default,,0,0,0,,{\\i1}the{\\i0}\\Ncafé was closed, déjà vu à côté\n"
+    "Dialogue: 0,0:00:00.10,0:00:00.50,Default,,0,0,0,,{\\i1}Le{\\i0}\\Ncafé était fermé, et je ne sais pas où aller ce soir, alors je suis rentrée à la maison\n"
 )
 
 
@@ -44,7 +44,8 @@ def tagged(source, target, **turn):
 
 
 def hdr(transfer):
-    mapping = "zscale=min=170m:tin=bt709:pin=bt709:rin=tv:t=linear:npl=203,format=gbrpf32le,"
+    mapping = "setparams=range=tv:color_primaries=bt709:color_trc=bt709:colorspace=smpte170m,"
+    mapping += "zscale=t=linear:npl=203,format=gbrpf32le,"
     mapping += f"zscale=p=bt2020:t={transfer}:m=2020_ncl:r=tv:npl=203,format=yuv420p10le"
     return "-vf", mapping, "-color_trc", transfer, "-color_primaries", "bt2020", "-colorspace", "bt2020nc"
 
@@ -89,7 +90,7 @@ def test_interlaced_fields_are_blended(tmp_path):
     clip = altered(
         write_video(tmp_path / "a.mp4", lines), tmp_path / "b.mp4", "-vf", "setfield=tff", "-flags", "+ildct"
     )
-    np.testing.assert_allclose(probe(clip, "I")["I"], 120, atol=4)
+    np.testing.assert_allclose(probe(clip, "I")["I"], 120, atol=10)  # either field alone is 80 away
 
 
 def test_a_title_on_black_is_not_taken_for_bars(tmp_path):

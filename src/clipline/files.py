@@ -13,8 +13,9 @@ from typing import Any
 
 import platformdirs
 
-from clipline.errors import ClipError, SettingError
+from clipline.errors import ClipError, SettingError, warn
 
+SURE_ENCODING = 0.2
 LFS_POINTER = b"version https://git-lfs"
 WHOLE_HASH_BYTES = 64 << 20
 SAMPLE_BYTES = 1 << 20
@@ -122,14 +123,19 @@ _remembered_fingerprint = lru_cache(maxsize=1024)(_fingerprint)
 
 def read_text(path: Path, encoding: str | None = None) -> str:
     """A text file with Unix line ends, in the named encoding or else in whichever it seems to be."""
-    import charset_normalizer
+    import chardet
 
+    content = path.read_bytes()
+    if encoding is None:
+        usual = chardet.EncodingEra.MODERN_WEB
+        guess = chardet.detect(content, encoding_era=usual, max_bytes=len(content) + 1, prefer_superset=True)
+        if not (encoding := guess["encoding"]):
+            raise ClipError(path, "not a text file; save it as UTF-8")
+        if content and guess["confidence"] < SURE_ENCODING:
+            warn(f"{path}: its encoding is unclear, and was taken for {encoding}; if that is wrong, save it as UTF-8")
     try:
-        text = path.read_text(encoding) if encoding else charset_normalizer.from_path(path).best()
+        return content.decode(encoding).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     except LookupError:
         raise SettingError(f"unknown encoding {encoding!r}; give a name such as utf-8, cp1252 or shift-jis") from None
     except UnicodeError:
         raise ClipError(path, f"not in {encoding}; name its encoding, or save it as UTF-8") from None
-    if text is None:
-        raise ClipError(path, "not a text file; save it as UTF-8")
-    return str(text).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")

@@ -11,6 +11,9 @@ from clipline.media.container import Source
 
 # A demuxer that fails has usually moved on a little, and finds its way again. One that is stuck gets this many tries.
 MAX_FAILURES_IN_A_ROW = 10_000
+CUT_OFF_SECONDS = 0.5
+# A jump of both sizes at once is something passed over, and not a pause or a header.
+HOLE_BYTES, HOLE_SECONDS = 4096, 0.15
 
 
 def decode(source: Source, stream: Any, *, from_seconds: float | None = None) -> Iterator[Any]:
@@ -39,13 +42,15 @@ def decode(source: Source, stream: Any, *, from_seconds: float | None = None) ->
 
 def packets(source: Source, stream: Any) -> Iterator[Any]:
     """The stream's packets from where its container stands."""
-    for other in stream.container.streams:
-        if other.index != stream.index:
+    container = stream.container
+    watched = stream.type == "video" and container.format.name.startswith("matroska")
+    for other in container.streams:
+        if other.index != stream.index and not watched:
             other.discard = Discard.all
     failures = 0
     while failures < MAX_FAILURES_IN_A_ROW:
         try:
-            for packet in stream.container.demux(stream):
+            for packet in _watched(source, stream) if watched else container.demux(stream):
                 failures = 0
                 if packet.size:  # Theora sends an empty one to hold a frame
                     yield packet
@@ -53,3 +58,19 @@ def packets(source: Source, stream: Any) -> Iterator[Any]:
         except av.FFmpegError as error:
             source.damage = "part of it cannot be read; the rest was used"
             failures += 1 if isinstance(error, av.InvalidDataError) else MAX_FAILURES_IN_A_ROW
+
+
+def _watched(source: Source, stream: Any) -> Iterator[Any]:
+    """FFmpeg passes over damage in Matroska without a sign, so it is told from where the packets lie."""
+    container, read_to, shown_to = stream.container, None, 0.0
+    for packet in container.demux():
+        if packet.pos is not None and packet.pts is not None:
+            seconds, lasts = (float((ticks or 0) * packet.time_base) for ticks in (packet.pts, packet.duration))
+            if read_to and packet.pos > read_to + HOLE_BYTES and seconds > shown_to + HOLE_SECONDS:
+                source.damage = "part of it cannot be read; the rest was used"
+            read_to, shown_to = max(read_to or 0, packet.pos) + packet.size, max(shown_to, seconds + lasts)
+        if packet.stream_index == stream.index:
+            yield packet
+    stated = (container.duration or 0) / av.time_base
+    if read_to and shown_to < stated - CUT_OFF_SECONDS - 1 / (stream.average_rate or 1):
+        source.damage = f"it is cut off at {shown_to:.1f} s of {stated:.1f} s"

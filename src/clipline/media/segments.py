@@ -11,6 +11,7 @@ import numpy as np
 from clipline.errors import SettingError
 from clipline.media.clip import Clip
 from clipline.media.container import Source
+from clipline.media.decoding import CUT_OFF_SECONDS
 from clipline.media.grid import SEGMENT_FRAMES, SEGMENT_SECONDS, sampled_slots, slots_before
 from clipline.media.recode import recode
 from clipline.media.sound import Sound
@@ -19,7 +20,6 @@ from clipline.media.video import Frame, Video
 
 # A seek decodes from the keyframe before its target, so it does not pay for a shorter jump than this.
 MIN_SKIPPED_SEGMENTS = 3
-CUT_OFF_SECONDS = 0.5
 
 
 @dataclass(frozen=True)

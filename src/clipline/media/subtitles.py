@@ -81,7 +81,9 @@ def read_subtitle_file(path: Path, encoding: str | None = None) -> list[Caption]
         if path.stat().st_size > MAX_SUBTITLE_BYTES:
             raise ClipError(path, "past the limit of 50 MB for subtitles; move it away from the clip")
         text = read_text(path, encoding)
-        events = pysubs2.SSAFile.from_string(text).events if text.strip() else []
+        events = (
+            pysubs2.SSAFile.from_string(text, "ass" if "\n[Events]" in text else None).events if text.strip() else []
+        )
     except OSError as error:
         raise ClipError(path, f"cannot be read ({error.strerror}); check its permissions") from error
     except CliplineError:

@@ -23,6 +23,8 @@ from clipline.media.grid import FRAME_RATE
 MAX_SECONDS = 48 * 3600
 # Without the second flag, neighbouring columns share their colour, and a turned copy of a picture would differ.
 SMOOTH = Interpolation.BILINEAR | Interpolation.FULL_CHR_H_INT
+# Tones are mapped at no smaller size, since averages of HDR values are not those of the mapped ones.
+MIN_HDR_SIDE = 96
 # Where a clip that starts with black edges is looked at again, as shares of its length.
 BAR_PROBES = 0.5, 0.95, 0.25, 0.75
 UNTIMED_PROBE_SECONDS = 4.0
@@ -101,11 +103,15 @@ class Video:
         """The frame as upright RGB bytes, (height, width, 3). Without `smooth`, pixels are picked and not averaged."""
         width, height = (height, width) if self.orientation.transposed else (width, height)
         picture = frame.picture
-        bright, fields = picture.color_trc in hdr.TRANSFERS, 2 if picture.interlaced_frame else 1
-        pixels = self._scaled(picture, width, fields * height, "gbrp16le" if bright else "rgb24", smooth).to_ndarray()
+        if picture.color_trc in hdr.TRANSFERS:
+            size = max(width, MIN_HDR_SIDE), max(height, MIN_HDR_SIDE)
+            signal = self._scaled(picture, *size, "gbrp16le", smooth).to_ndarray()
+            picture = av.VideoFrame.from_ndarray(hdr.tone_mapped(signal, picture.color_trc), "rgb24")
+        fields = 2 if picture.interlaced_frame else 1
+        pixels = self._scaled(picture, width, fields * height, "rgb24", smooth).to_ndarray()
         if fields == 2:  # the scaler keeps them apart at any size, so they are blended here
-            pixels = pixels.reshape(height, 2, width, 3).mean(1).round().astype(pixels.dtype)
-        return self.orientation.applied(hdr.tone_mapped(pixels, picture.color_trc) if bright else pixels)
+            pixels = pixels.reshape(height, 2, width, 3).mean(1).round().astype(np.uint8)
+        return self.orientation.applied(pixels)
 
     def upright(self, frame: Frame, width: int, height: int) -> av.VideoFrame:
         """The frame for an encoder, in limited-range BT.709. Most are spared the trip through RGB."""

@@ -8,7 +8,8 @@ from clipline.nn.checks import widened
 def signed_sqrt(x: Tensor, eps: float = 1e-8) -> Tensor:
     """sign(x)·√|x|, made linear within `eps` of zero so that its gradient there is finite."""
     wide = widened(x)
-    return (wide * (wide.abs() + eps).rsqrt()).to(x.dtype)
+    # Not by adding it: ONNX's optimiser takes so small a term for zero and drops it.
+    return (wide * wide.abs().clamp(min=eps).rsqrt()).to(x.dtype)
 
 
 def unit_length(x: Tensor) -> Tensor:
