@@ -43,6 +43,21 @@ def median(costs):
     return costs[len(costs) // 2]
 
 
+def in_turns(calls, runs=3):
+    """Each call's median cost. They take turns, so that a slow spell of the machine falls on all."""
+    return dict(
+        zip(
+            calls,
+            map(median, zip(*([call() for call in calls.values()] for _ in range(runs)), strict=True)),
+            strict=True,
+        )
+    )
+
+
+def ffmpeg(*arguments):
+    return process("ffmpeg", "-nostdin", "-y", *arguments)
+
+
 def milliseconds(call, repeats):
     times = []
     for _ in range(3 + repeats):

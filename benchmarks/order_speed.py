@@ -32,8 +32,8 @@ def main(video, start="0"):
             return process(CLIPLINE, "order", "--json", *clips, env=env)
 
         def peer(clips, batch):
-            script = Path(__file__).with_name("paper_recipe.py")
-            return process(sys.executable, script, batch, *clips, env={"HF_HUB_OFFLINE": "1"})
+            script = Path(__file__).with_name("eager_resnet.py")
+            return process(sys.executable, script, batch, "last", *clips, env={"HF_HUB_OFFLINE": "1"})
 
         batch = None
         for name, gap in GAP_SECONDS.items():

@@ -40,6 +40,12 @@ def main():
         theirs, ours = map(median, zip(*rounds, strict=True))
         print(f"{name}: dense {theirs:.1f} ms, TCBP {ours:.2f} ms; {theirs / ours:.0f} times as fast")
 
+    first, second = torch.randn(2, BATCH, DIM)
+    spectrum = torch.fft.rfft(first)
+    forms = partial(layer, x), lambda: (torch.fft.rfft(first), torch.fft.rfft(second), torch.fft.irfft(spectrum, DIM))
+    ours, alone = map(median, zip(*([milliseconds(form, 60) for form in forms] for _ in range(9)), strict=True))
+    print(f"forward {ours:.2f} ms, its three FFTs alone {alone:.2f} ms; {ours / alone:.2f} times their time")
+
 
 if __name__ == "__main__":
     main()

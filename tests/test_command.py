@@ -100,3 +100,10 @@ def test_cache_info_and_clear(run, empty_store, pieces):
     run("cache", "clear")
     assert "0 entries" in run("cache", "info").stdout
     assert [file.name for file in empty_store.iterdir()] == ["mine.safetensors"]
+
+
+def test_telemetry_is_off_before_any_library_starts():
+    names = "ORT_DISABLE_TELEMETRY", "HF_HUB_DISABLE_TELEMETRY", "RAY_USAGE_STATS_ENABLED"
+    code = f"import os, sys, clipline; print(*map(os.environ.get, {names}), 'onnxruntime' in sys.modules)"
+    env = {name: value for name, value in os.environ.items() if name not in names}
+    assert subprocess.check_output([sys.executable, "-c", code], env=env, text=True).split() == ["1", "1", "0", "False"]

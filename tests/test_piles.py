@@ -80,10 +80,12 @@ def test_fading_to_black_joins_nothing(tmp_path):
 
 
 @pytest.mark.parametrize(("rate", "frames"), [(24, 49), (24, 113), (24, 240), (30, 151)])
-def test_long_overlaps_are_measured_to_the_frame(tmp_path, rate, frames):
+@pytest.mark.parametrize("keys", [24, 250])
+def test_long_overlaps_are_measured_to_the_frame(tmp_path, keys, rate, frames):
     whole = panning(5, 700)
     clips = [
-        write_video(tmp_path / n, f, rate=rate) for n, f in [("a.mp4", whole[:400]), ("b.mkv", whole[400 - frames :])]
+        write_video(tmp_path / n, f, rate=rate, keyframe_every=keys)
+        for n, f in [("a.mp4", whole[:400]), ("b.mkv", whole[400 - frames :])]
     ]
     ordering = clipline.order(clips)
     assert ordering.groups == [clips]

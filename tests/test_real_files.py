@@ -14,11 +14,12 @@ from probes import probe
 
 import clipline
 
-SRT = "1\n00:00:00,100 --> 00:00:00,500\n<i>Le</i> café était <b>fermé</b>, et je ne sais pas où aller ce soir, alors je suis rentrée à la maison\n"
+REST = ", et je ne sais pas où aller ce soir, alors je suis rentrée à la maison\n"
+SRT = "1\n00:00:00,100 --> 00:00:00,500\n<i>Le</i> café était <b>fermé</b>" + REST
 ASS = (
     "[Script Info]\nScriptType: v4.00+\n\n[Events]\n"
     "Format: Layer, Start, End, Style, Name, MarginL, MarginR, MarginV, Effect, Text\n"
-    "Dialogue: 0,0:00:00.10,0:00:00.50,Default,,0,0,0,,{\\i1}Le{\\i0}\\Ncafé était fermé, et je ne sais pas où aller ce soir, alors je suis rentrée à la maison\n"
+    "Dialogue: 0,0:00:00.10,0:00:00.50,Default,,0,0,0,,{\\i1}Le{\\i0}\\Ncafé était fermé" + REST
 )
 
 

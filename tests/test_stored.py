@@ -39,7 +39,9 @@ def test_scene_list():
 
 def test_model(examples):
     assert clipline.order(examples, model=STORED / "model").paths == examples
-    assert clipline.embed(examples[0], model=STORED / "model")[0, :4] == pytest.approx(EMBEDDING, abs=0.02)
+    assert clipline.embed(examples[0], model=STORED / "model")[0, :4] == pytest.approx(
+        [-0.06199999898672104, -0.010999999940395355, -0.13500000536441803, 0.07900000363588333], abs=0.005
+    )
 
 
 def test_action_model(tmp_path):

@@ -1,5 +1,6 @@
 """Put shuffled video clips back in order from their content."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +11,11 @@ if TYPE_CHECKING:
     from clipline.embeddings import embed
     from clipline.features import Features, extract
     from clipline.ordering import Duplicate, Join, Model, Ordering, load_model, load_ordering, order
+
+# These libraries report to their makers unless told not to, and ONNX Runtime must be told before it starts.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
 
 __all__ = [
     "ClipError",

@@ -52,7 +52,6 @@ def each_file(
 def _on_cluster(prepare: Callable[[], Job[Any]], files: Sequence[Path], address: str) -> Iterator[tuple[int, Any]]:
     if not find_spec("ray"):
         raise SettingError("a cluster needs the module ray; install the extra with: pip install 'clipline[ray]'")
-    os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     import ray
     import ray.data
 

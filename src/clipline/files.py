@@ -15,9 +15,9 @@ import platformdirs
 
 from clipline.errors import ClipError, SettingError, warn
 
-SURE_ENCODING = 0.2
+SURE_ENCODING = 0.05  # whole files of Western subtitles reach little more
 LFS_POINTER = b"version https://git-lfs"
-WHOLE_HASH_BYTES = 64 << 20
+WHOLE_HASH_BYTES = 8 << 20
 SAMPLE_BYTES = 1 << 20
 # Two writes this close together may leave the same time on a file.
 CLOCK_TICK_SECONDS = 2

@@ -42,9 +42,9 @@ def _writer(
         key = extractor.key(clip := Clip(file, subtitle_encoding=encoding))
         target = folder / (name := f"{_located(file).relative_to(root)}{SUFFIX}")
         if key_in(target) != key:
-            if target.exists() and not overwrite:
-                raise ClipError(target, "it exists and holds other features; replace it with --overwrite")
             features = extractor.read(Reader(clip, threads=threads))
+            if target.exists() and not overwrite and target.read_bytes() != features.to_bytes(key_in(target)):
+                raise ClipError(target, "it exists and holds other features; replace it with --overwrite")
             # Features of a file that changed while it was read are not passed off as up to date.
             write_atomically(target, features.to_bytes(key if extractor.key(clip) == key else None))
         return name

@@ -1,6 +1,7 @@
 """The feature maps of three segments of a video, which is what action recognition reads."""
 
 import math
+from collections import deque
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,7 +15,7 @@ from clipline.features.registry import get_backbone, list_backbones
 from clipline.features.store import Entry, Store
 from clipline.media.clip import Clip
 from clipline.media.grid import SEGMENT_FRAMES, SEGMENT_SECONDS
-from clipline.media.segments import Reader, Request
+from clipline.media.segments import Reader
 
 if TYPE_CHECKING:
     from torch.nn import Module
@@ -57,7 +58,7 @@ class MapReader:
 
     def _rows(self, reader: Reader) -> np.ndarray:
         reads, rows = self.backbone.reads, []
-        last = reader.ends(Request(), 0, 1)[0]
+        (last,) = deque(reader.video.ending(0.1), maxlen=1)
         count = max(1, math.floor(last.end_seconds / SEGMENT_SECONDS + 0.01))  # whole segments
         for third in range(SEGMENTS):
             segments = reader.segments(reads.request(self.frames), int((third + 0.5) * count / SEGMENTS))

@@ -9,6 +9,8 @@ import numpy as np
 
 from clipline.errors import CliplineError
 from clipline.features.hub import downloading
+from clipline.features.runtime import networks_folder
+from clipline.files import digest, write_atomically
 
 MAX_TOKENS = 256
 GLOVE_CHANNELS = 300
@@ -23,12 +25,15 @@ def hub_tokens(name: str, text: str) -> list[int]:
 
 @cache
 def _tokeniser(name: str) -> Any:
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
     from tokenizers import Tokenizer
 
-    with downloading(name):
-        cached = try_to_load_from_cache(name, "tokenizer.json")
-        tokeniser = Tokenizer.from_file(cached if isinstance(cached, str) else hf_hub_download(name, "tokenizer.json"))
+    copy = networks_folder() / f"{digest(name, 'tokeniser')}.json"  # spares later runs the hub's slow import
+    try:
+        tokeniser = Tokenizer.from_file(str(copy))
+    except Exception:  # missing or damaged; the library raises nothing narrower
+        with downloading(name):
+            tokeniser = Tokenizer.from_pretrained(name)
+        write_atomically(copy, tokeniser.to_str().encode())
     tokeniser.no_padding()
     tokeniser.enable_truncation(MAX_TOKENS)
     return tokeniser

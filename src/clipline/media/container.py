@@ -30,20 +30,29 @@ class Source:
     path: Path
     content: bytes | None = field(default=None, repr=False)
     damage: str | None = None
+    _indexed: bool = field(default=False, init=False, repr=False)
 
-    def open(self) -> InputContainer:
+    def open(self, *, for_packets: bool = False) -> InputContainer:
+        """`for_packets` is ten times as quick, but may leave the pictures' format unknown."""
         if self.content is None:
             check_file(self.path)
         # A Path, unlike a string, is never taken for a URL or for a pattern of numbered files.
         location = self.path if self.content is None else io.BytesIO(self.content)
         options = {"format_whitelist": DEMUXERS, "protocol_whitelist": "file"}
         try:
-            return av.open(location, "r", container_options=options)
+            # Opening decodes a few pictures to learn about them. An MP4's index tells enough to find its packets.
+            if for_packets and self._indexed:
+                return av.open(
+                    location, "r", options={"skip_frame": "all"}, container_options=options | {"probesize": "32"}
+                )
+            container = av.open(location, "r", container_options=options)
         except av.FFmpegError as error:
             with self.path.open("rb") as file:
                 is_mp4 = file.read(8)[4:] == b"ftyp"
             unknown = "not a video that can be read; check that it plays, or leave it out"
             raise ClipError(self.path, INDEX_MISSING if is_mp4 else unknown) from error
+        self._indexed = container.format.name.startswith("mov")
+        return container
 
     def main_picture(self, container: InputContainer) -> av.VideoStream:
         """The largest moving picture. Cover art and thumbnails do not count."""

@@ -11,7 +11,6 @@ import numpy as np
 from clipline.errors import SettingError
 from clipline.media.clip import Clip
 from clipline.media.container import Source
-from clipline.media.decoding import CUT_OFF_SECONDS
 from clipline.media.grid import SEGMENT_FRAMES, SEGMENT_SECONDS, sampled_slots, slots_before
 from clipline.media.recode import recode
 from clipline.media.sound import Sound
@@ -36,29 +35,21 @@ class Request:
     views: frozenset[View] = frozenset()
     sample_rate: int | None = None
     words: bool = False
-    thumbnail_size: int | None = None  # of every frame that the file holds, whatever the grid picks
 
     def __or__(self, other: "Request") -> "Request":
         """What serves both."""
         if self.sample_rate and other.sample_rate and self.sample_rate != other.sample_rate:
             raise SettingError("two backbones want the sound at different rates; extract them one after the other")
-        return Request(
-            self.views | other.views,
-            self.sample_rate or other.sample_rate,
-            self.words or other.words,
-            self.thumbnail_size or other.thumbnail_size,
-        )
+        return Request(self.views | other.views, self.sample_rate or other.sample_rate, self.words or other.words)
 
 
 @dataclass
 class Segment:
     index: int
     pictures: dict[View, list[np.ndarray]] = field(repr=False)  # RGB bytes, (size, size, 3) each
-    thumbnails: dict[float, np.ndarray] = field(default_factory=dict, repr=False)  # by start time in seconds
     sound: np.ndarray | None = field(default=None, repr=False)  # a whole segment's length, or None for no sound
     words: str = ""  # on screen during the segment
     clip_words: str = ""  # of the whole clip
-    end_seconds: float = 0.0  # when its last frame leaves the screen
 
 
 class Reader:
@@ -123,22 +114,13 @@ class Reader:
                     if place in places:
                         seen[view] = seen[view] if view in seen else self._look(frame, view)
                         segment.pictures[view].append(seen[view])
-                self._note(segment, frame, request)
                 slot += 1
-            self._note(segment, frame, request)  # a frame between two slots
         if frame is None:
             return
-        if self.video.counted_seconds and frame.end_seconds < self.video.counted_seconds - CUT_OFF_SECONDS:
-            self.source.damage = f"it is cut off at {frame.end_seconds:.1f} s of {self.video.counted_seconds:.1f} s"
         for view, pictures in segment.pictures.items():
             if not pictures:
                 pictures.append(self._look(frame, view))
         yield segment
-
-    def _note(self, segment: Segment, frame: Frame, request: Request) -> None:
-        segment.end_seconds = frame.end_seconds
-        if (size := request.thumbnail_size) and frame.start_seconds not in segment.thumbnails:
-            segment.thumbnails[frame.start_seconds] = self.video.pixels(frame, size, size)
 
     def _look(self, frame: Frame, view: View) -> np.ndarray:
         aspect = self.video.aspect if view.crop else 1.0

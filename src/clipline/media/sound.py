@@ -83,7 +83,7 @@ def _stretches(
             position = stretch.end
             yield stretch
 
-    with source.open() as container:
+    with source.open(for_packets=True) as container:
         if track >= len(streams := sound_tracks(container)):
             return
         seek = origin_seconds + from_seconds - RUN_UP_SECONDS if from_seconds > RUN_UP_SECONDS else None

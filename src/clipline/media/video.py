@@ -16,18 +16,20 @@ from av.video.reformatter import Interpolation, VideoReformatter
 from clipline.errors import ClipError
 from clipline.media import hdr
 from clipline.media.container import Source, sound_tracks
-from clipline.media.decoding import decode
+from clipline.media.decoding import CUT_OFF_SECONDS, decode
 from clipline.media.geometry import Bars, Orientation
 from clipline.media.grid import FRAME_RATE
 
 MAX_SECONDS = 48 * 3600
-# Without the second flag, neighbouring columns share their colour, and a turned copy of a picture would differ.
-SMOOTH = Interpolation.BILINEAR | Interpolation.FULL_CHR_H_INT
+# Along each side. A thumbnail of a large picture is averaged from so many pixels, and not from all of them.
+SAMPLES_PER_PIXEL = 12
 # Tones are mapped at no smaller size, since averages of HDR values are not those of the mapped ones.
 MIN_HDR_SIDE = 96
 # Where a clip that starts with black edges is looked at again, as shares of its length.
 BAR_PROBES = 0.5, 0.95, 0.25, 0.75
 UNTIMED_PROBE_SECONDS = 4.0
+# A container's length is that of its longest stream, which is often the sound.
+HEADER_SLACK_SECONDS = 0.25
 
 
 @dataclass(frozen=True)
@@ -48,14 +50,14 @@ class Video:
     def __init__(self, source: Source, *, threads: int = 1, rough: bool = False, cropped: bool = False) -> None:
         self.source = source
         # Not a method: a waiting generator that held this object would keep its file open until a garbage collection.
-        self._pictures = partial(_pictures, source, threads, rough)
+        self._pictures = partial(_pictures, source, threads, {"skip_loop_filter": "all"} if rough else {})
         self._scalers: dict[tuple[int, int, str], VideoReformatter] = defaultdict(VideoReformatter)
         container = source.open()
         stream = source.main_picture(container)
         rate = stream.guessed_rate or Fraction(FRAME_RATE)
         self.rate = Fraction(rate.numerator, rate.denominator)
         self.frame_seconds, self.has_sound = float(1 / self.rate), bool(sound_tracks(container))
-        pixel_aspect = float(stream.sample_aspect_ratio or 1)
+        self.pixel_aspect = stream.sample_aspect_ratio or Fraction(1)
         stated_end = _stated_end_seconds(container, stream)
         counted = bool(stream.frames and stream.duration)
         # Most clips are read once from the start, so the decoder that finds the first picture is kept for that.
@@ -74,8 +76,11 @@ class Video:
         if cropped:
             self._bars = Bars.of(chain([first], self._probes()))
         self._from_start = chain([first], pictures)
-        self.orientation = Orientation.of(first)
-        size = first.width * (1 - 2 * self._bars.beside) * pixel_aspect, first.height * (1 - 2 * self._bars.above)
+        self.orientation, self.pixel_format, self.transfer = Orientation.of(first), first.format.name, first.color_trc
+        size = (
+            first.width * (1 - 2 * self._bars.beside) * float(self.pixel_aspect),
+            first.height * (1 - 2 * self._bars.above),
+        )
         # As shown, in square pixels.
         self.width, self.height = (max(1, round(side)) for side in size[:: -1 if self.orientation.transposed else 1])
         self.aspect = self.width / self.height
@@ -95,6 +100,22 @@ class Video:
             self._from_start = None
         return (frame for frame in frames if frame.end_seconds > from_seconds)
 
+    def ending(self, seconds: float) -> Iterator[Frame]:
+        """The frames of about the last so many seconds. Fewer, but at least one, if the header promises too much."""
+        back = seconds + (0 if self.counted_seconds else HEADER_SLACK_SECONDS)
+        while not (first := next(frames := self.frames(max(0, (self.stated_seconds or 0) - back + 1e-3)), None)):
+            if back > MAX_SECONDS:
+                raise ClipError(self.source.path, "it changed while it was read; try again")
+            back = 2 * back + 1
+        return chain([first], frames)
+
+    def keyframes(self, from_seconds: float) -> Iterator[Frame]:
+        """A quick look: only the frames that decode on their own, from about this time on."""
+        start = self.origin_seconds + from_seconds if from_seconds > 0 else None
+        for picture in _pictures(self.source, 1, {"skip_frame": "nokey"}, self.source.open(), start):
+            seconds = (picture.time or 0) - self.origin_seconds
+            yield Frame(self._bars.cut_from(picture), seconds, seconds + self.frame_seconds)
+
     def size_at(self, longer_side: int) -> tuple[int, int]:
         """A width and a height in the picture's own proportions."""
         return max(1, round(longer_side * min(1, self.aspect))), max(1, round(longer_side / max(1, self.aspect)))
@@ -103,12 +124,20 @@ class Video:
         """The frame as upright RGB bytes, (height, width, 3). Without `smooth`, pixels are picked and not averaged."""
         width, height = (height, width) if self.orientation.transposed else (width, height)
         picture = frame.picture
+        if (
+            smooth
+            and min(picture.width / width, picture.height / height) > 2 * SAMPLES_PER_PIXEL
+            and not picture.format.has_palette
+        ):
+            size = SAMPLES_PER_PIXEL * width, SAMPLES_PER_PIXEL * height
+            picture = self._scaled(picture, *size, picture.format.name, smooth=False)
         if picture.color_trc in hdr.TRANSFERS:
             size = max(width, MIN_HDR_SIDE), max(height, MIN_HDR_SIDE)
             signal = self._scaled(picture, *size, "gbrp16le", smooth).to_ndarray()
             picture = av.VideoFrame.from_ndarray(hdr.tone_mapped(signal, picture.color_trc), "rgb24")
+        # To planes, which the scaler makes twice as fast as packed RGB. The array is packed all the same.
         fields = 2 if picture.interlaced_frame else 1
-        pixels = self._scaled(picture, width, fields * height, "rgb24", smooth).to_ndarray()
+        pixels = self._scaled(picture, width, fields * height, "gbrp", smooth).to_ndarray()
         if fields == 2:  # the scaler keeps them apart at any size, so they are blended here
             pixels = pixels.reshape(height, 2, width, 3).mean(1).round().astype(np.uint8)
         return self.orientation.applied(pixels)
@@ -123,7 +152,7 @@ class Video:
     def _scaled(
         self, picture: av.VideoFrame, width: int, height: int, form: str, smooth: bool = True, **colours: Any
     ) -> av.VideoFrame:
-        how = SMOOTH if smooth else Interpolation.POINT
+        how = Interpolation.BILINEAR if smooth else Interpolation.POINT
         scaler = self._scalers[width, height, form]
         return scaler.reformat(picture, width, height, form, interpolation=how, threads=1, **colours)
 
@@ -147,18 +176,20 @@ class Video:
             held, start = picture, end
         if held is not None:
             stated = float(held.duration * held.time_base) if held.duration and held.time_base else 0.0
-            yield Frame(held, start, start + (stated if 0 < stated < MAX_SECONDS else self.frame_seconds))
+            end = start + (stated if 0 < stated < MAX_SECONDS else self.frame_seconds)
+            if self.counted_seconds and end < self.counted_seconds - CUT_OFF_SECONDS:
+                self.source.damage = f"it is cut off at {end:.1f} s of {self.counted_seconds:.1f} s"
+            yield Frame(held, start, end)
 
 
 def _pictures(
-    source: Source, threads: int, rough: bool, container: InputContainer, from_seconds: float | None = None
+    source: Source, threads: int, options: dict[str, str], container: InputContainer, from_seconds: float | None = None
 ) -> Iterator[av.VideoFrame]:
     with container:
         stream = source.main_picture(container)
         stream.codec_context.thread_type = "AUTO"
         stream.codec_context.thread_count = threads
-        if rough:
-            stream.codec_context.options = {"skip_loop_filter": "all"}
+        stream.codec_context.options = dict(options)
         yield from decode(source, stream, from_seconds=from_seconds)
 
 

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from clipline.errors import check_choice
 from clipline.nn.checks import check_shape, check_sizes
 from clipline.nn.normalise import L2Norm, SignedSqrt
-from clipline.nn.pooling import ConcatMLP, MeanPool, NetVLAD
+from clipline.nn.pooling import ConcatMLP, MeanPool, NetVLAD, Pointwise
 from clipline.nn.sketch import CBP, TCBP
 
 Encoding = Literal["tcbp", "cbp", "netvlad", "mean", "concat"]
@@ -44,12 +44,12 @@ class ClipEncoder(nn.Module):
             layers = [MeanPool(), nn.Linear(self.channels, self.clip_dim)]
         elif encoding == "netvlad":
             width = 512 // shrink
-            layers = [nn.Conv1d(self.channels, width, 1), NetVLAD(width, 32), nn.Linear(32 * width, self.clip_dim)]
+            layers = [Pointwise(self.channels, width), NetVLAD(width, 32), nn.Linear(32 * width, self.clip_dim)]
         else:
             alone, dim = len(modalities) == 1, 8192 // shrink
             width = self.channels if alone else 2048 // shrink
             layers = [
-                nn.Identity() if alone else nn.Conv1d(self.channels, width, 1),
+                nn.Identity() if alone else Pointwise(self.channels, width),
                 TCBP(width, segments, dim, seed) if encoding == "tcbp" else CBP(width, dim, seed),
                 SignedSqrt(),
                 L2Norm(),

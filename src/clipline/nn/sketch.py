@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from clipline.nn.checks import check_shape, check_sizes, widened
 
-BLOCK_VALUES = 1 << 17
+BLOCK_VALUES = 1 << 18
 
 
 class _Sketching(nn.Module):
@@ -98,8 +98,12 @@ def _scatter(signed: Tensor, hashes: Tensor, dim: int) -> Tensor:
 
 def _spectra(x: Tensor, hashes: Tensor, signs: Tensor, dim: int) -> tuple[Tensor, Tensor]:
     """The two sketches of x in the Fourier domain. `signs` is (segments, 2, channels), so sums run along whole rows."""
-    signed = (x.permute(2, 0, 1).contiguous()[:, None] * signs[:, :, None]).sum(0)
-    return torch.fft.rfft(_scatter(signed[0], hashes[0], dim)), torch.fft.rfft(_scatter(signed[1], hashes[1], dim))
+    segments = x.permute(2, 0, 1).contiguous()[:, :, None]
+    signed = segments[0] * signs[0]
+    for segment in range(1, len(signs)):
+        signed = torch.addcmul(signed, segments[segment], signs[segment])
+    both = torch.view_as_real(torch.fft.rfft(_scatter(signed, hashes, dim)))  # ONNX cannot index complex values
+    return torch.view_as_complex(both[:, 0]), torch.view_as_complex(both[:, 1])
 
 
 def _tcbp(x: Tensor, hashes: Tensor, signs: Tensor, dim: int) -> Tensor:

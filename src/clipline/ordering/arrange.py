@@ -1,7 +1,7 @@
 """From files to their order, and to the recordings that they make up."""
 
 import os
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -13,6 +13,7 @@ import numpy as np
 from clipline.errors import CliplineError, Failure, check_choice, warn
 from clipline.features.runtime import Precision
 from clipline.features.store import Store
+from clipline.files import content_digest
 from clipline.media.clip import Clip
 from clipline.media.discover import Paths, find_clips
 from clipline.media.segments import Reader
@@ -109,7 +110,12 @@ def _read(
         return read_ends(Reader(Clip(file)), store)
 
     found = dict(each_readable(read, files, "Reading clips", skipped))
-    files = sorted(sorted(found), key=lambda file: (found[file].digest, found[file].content_key))
+    copies = Counter(ends.digest for ends in found.values())
+
+    def content(file: Path) -> tuple[str, str]:
+        return found[file].digest, content_digest(file) if copies[found[file].digest] > 1 else ""
+
+    files = sorted(sorted(found), key=content)
     return files, [found[file] for file in files]
 
 

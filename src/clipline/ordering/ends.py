@@ -1,14 +1,17 @@
 """The first and last two seconds of a clip, which are all that the seam term looks at."""
 
 import math
+from collections import deque
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
 from clipline.features.store import Entry, Store
 from clipline.files import array_digest
-from clipline.media.grid import SEGMENT_SECONDS
-from clipline.media.segments import Reader, Request
+from clipline.media.segments import Reader
+from clipline.media.video import Frame, Video
 
 SECONDS = 2.0
 SIZE = 32
@@ -17,6 +20,8 @@ SAMPLES = round(SECONDS * SAMPLE_RATE)
 MAX_PICTURES = 125  # slow-motion footage is thinned to about 60 frames a second
 # How far the sound may start or end from the picture and still be taken from its own edge.
 SOUND_SLACK_SECONDS = 1.0
+# A seek decodes from the keyframe before its target, so it does not pay for a shorter jump than this.
+MIN_SKIPPED_SECONDS = 2.0
 VERSION = 2
 
 
@@ -53,6 +58,13 @@ class Ends:
     content_key: str  # of the whole file
 
 
+@dataclass(frozen=True, eq=False)
+class _Thumbnail:
+    pixels: np.ndarray
+    start_seconds: float
+    end_seconds: float
+
+
 def read_ends(reader: Reader, store: Store) -> Ends:
     arrays = store.fetch_one(reader.clip, ("ends", VERSION), lambda: _decode(reader)).arrays
     head, tail = (End(*(arrays[f"{end}.{part}"] for part in ("pictures", "lags", "sound"))) for end in ("head", "tail"))
@@ -61,19 +73,50 @@ def read_ends(reader: Reader, store: Store) -> Ends:
 
 
 def _decode(reader: Reader) -> Entry:
-    count = math.ceil(SECONDS / SEGMENT_SECONDS)
-    segments = reader.ends(Request(thumbnail_size=SIZE), count, count + 1)  # the last one may be short
-    thumbnails = {start: picture for segment in segments for start, picture in segment.thumbnails.items()}
-    starts, seconds = np.array(sorted(thumbnails)), segments[-1].end_seconds
     video = reader.video
-    arrays = {"form": np.array([seconds, video.frame_seconds, video.width, video.height]).round(6)}
-    for end, times, sound in zip(("head", "tail"), (starts, starts[::-1]), _sounds(reader, seconds), strict=True):
-        near = times[np.abs(times - times[0]) < SECONDS - 1e-3]
+    head, tail = _thumbnails(video)
+    arrays = {"form": np.array([tail[-1].end_seconds, video.frame_seconds, video.width, video.height]).round(6)}
+    for end, frames, sound in zip(
+        ("head", "tail"), (head, tail[::-1]), _sounds(reader, tail[-1].end_seconds), strict=True
+    ):
+        lags = np.abs([frame.start_seconds - frames[0].start_seconds for frame in frames])
+        near = np.flatnonzero(lags < SECONDS - 1e-3)
         near = near[:: math.ceil(len(near) / MAX_PICTURES)]
-        arrays[f"{end}.pictures"] = np.stack([thumbnails[start] for start in near])
-        arrays[f"{end}.lags"] = np.abs(near - near[0]).round(4).astype(np.float32)
+        arrays[f"{end}.pictures"] = np.stack([frames[index].pixels for index in near])
+        arrays[f"{end}.lags"] = lags[near].round(4).astype(np.float32)
         arrays[f"{end}.sound"] = sound[:SAMPLES].clip(-8, 8).astype(np.float16)
     return Entry(arrays, reader.source.damage)
+
+
+def _thumbnails(video: Video) -> tuple[list[_Thumbnail], list[_Thumbnail]]:
+    """Those of at least the first two seconds, and of at least the last."""
+
+    def thumbnails(frames: Iterable[Frame]) -> Iterator[_Thumbnail]:
+        return (_Thumbnail(video.pixels(frame, SIZE, SIZE), frame.start_seconds, frame.end_seconds) for frame in frames)
+
+    def last(some: Iterable[_Thumbnail]) -> list[_Thumbnail]:
+        kept: deque[_Thumbnail] = deque()
+        for thumbnail in some:
+            kept.append(thumbnail)
+            while kept[0].start_seconds < thumbnail.start_seconds - SECONDS:
+                kept.popleft()
+        return list(kept)
+
+    from_start, head = thumbnails(video.frames()), []
+    for thumbnail in from_start:
+        head.append(thumbnail)
+        if thumbnail.end_seconds > SECONDS - 1e-3:
+            break
+    stated, reach = video.stated_seconds or 0, SECONDS
+    while stated - reach > SECONDS + MIN_SKIPPED_SECONDS:
+        tail = last(thumbnails(video.ending(reach)))
+        # The header may promise more than the file holds.
+        if (needed := SECONDS + stated - tail[-1].end_seconds) < reach + video.frame_seconds / 2:
+            return head, tail
+        if tail[-1].end_seconds - tail[0].start_seconds > SECONDS - 1e-3:
+            return head, tail
+        reach = needed
+    return head, last(chain(head, from_start))
 
 
 def _sounds(reader: Reader, seconds: float) -> tuple[np.ndarray, np.ndarray]:

@@ -1,5 +1,6 @@
 """A clip's pictures over any stretch of time, as tiny frames: from its ends if they reach that far, or else decoded."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import takewhile
 
@@ -8,6 +9,7 @@ import numpy as np
 from clipline.features.store import Entry, Store
 from clipline.media.clip import Clip
 from clipline.media.segments import Reader
+from clipline.media.video import Frame, Video
 from clipline.ordering.cues.picture import STRIP_SIZE, strip_of
 from clipline.ordering.ends import SAMPLE_RATE, SECONDS, SIZE
 from clipline.ordering.terms import Sides
@@ -51,6 +53,12 @@ class Footage:
         arrays = self.store.fetch_one(self.clip, ("strip", start, end), lambda: self._decode(start, end)).arrays
         return Strip(arrays["seconds"], arrays["rows"])
 
+    def keyframes(self, start_seconds: float) -> Strip | None:
+        """Those from this time on, if they are so close that every clip's head would show one of them."""
+        video = Reader(self.clip).video
+        strip = _strip(video, video.keyframes(start_seconds))
+        return strip if np.diff([start_seconds, *strip.seconds, self.seconds]).max() < SECONDS else None
+
     def sound(self, start_seconds: float, seconds: float) -> np.ndarray:
         """Silence where there is none."""
         heard = Reader(self.clip).sound(SAMPLE_RATE, start_seconds).padded(start_seconds, seconds)
@@ -58,8 +66,13 @@ class Footage:
 
     def _decode(self, start_seconds: float, end_seconds: float) -> Entry:
         video = Reader(self.clip).video
-        seconds, rows = [], [np.zeros((0, 3 * STRIP_SIZE**2), np.uint8)]
-        for frame in takewhile(lambda frame: frame.start_seconds < end_seconds, video.frames(start_seconds)):
-            seconds.append(frame.start_seconds)
-            rows.append(strip_of(video.pixels(frame, SIZE, SIZE)[None]))
-        return Entry({"seconds": np.array(seconds), "rows": np.concatenate(rows)}, video.source.damage)
+        strip = _strip(video, takewhile(lambda frame: frame.start_seconds < end_seconds, video.frames(start_seconds)))
+        return Entry(vars(strip), video.source.damage)
+
+
+def _strip(video: Video, frames: Iterable[Frame]) -> Strip:
+    seconds, rows = [], [np.zeros((0, 3 * STRIP_SIZE**2), np.uint8)]
+    for frame in frames:
+        seconds.append(frame.start_seconds)
+        rows.append(strip_of(video.pixels(frame, SIZE, SIZE)[None]))
+    return Strip(np.array(seconds), np.concatenate(rows))

@@ -4,12 +4,13 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
 from clipline.media.container import encoding_of
-from clipline.ordering.alignment import NEARLY_SAME, locate, same_sound, shared_places
-from clipline.ordering.cues.picture import frame_distances, runs_on
+from clipline.ordering.alignment import NEARLY_SAME, SAME, locate, same_sound, shared_places
+from clipline.ordering.cues.picture import frame_distances, is_flat, runs_on
 from clipline.ordering.footage import Footage, Strip
 from clipline.work import parallel_map, track
 
@@ -17,6 +18,7 @@ MAX_OVERLAP_SECONDS = 10.5
 LENGTH_SLACK_SECONDS = 0.15
 CANDIDATES = 4
 INTRO_SECONDS = 1.0
+WORTH_A_LOOK_SECONDS = 8
 # Whole clips are searched so much at a time.
 WINDOW_SECONDS = 30
 
@@ -40,7 +42,7 @@ def find_repeats(clips: Sequence[Footage], *, excerpts: bool) -> Repeats:
         clip = clips[outer]
         found = list(search.within(outer, clip.ends(), reach=False))
         goes_on = any(whole and start + clips[inner].seconds > clip.seconds for inner, start, whole in found)
-        if excerpts or not (goes_on or search.touches(outer)):
+        if excerpts or not (goes_on or search.touches(outer) or search.rules_out(outer)):
             first = 0 if excerpts else max(0, clip.seconds - MAX_OVERLAP_SECONDS)
             for start in np.arange(first, clip.seconds, WINDOW_SECONDS):
                 strip = clip.between(start, start + WINDOW_SECONDS + MAX_OVERLAP_SECONDS)
@@ -82,14 +84,34 @@ class _Search:
         heads = (self.clips[inner].sides.head.sight for inner in self.nearest(outer, tail.strip[:1]))
         return not tail.still and any(runs_on(tail, head) for head in heads)
 
+    def rules_out(self, outer: int) -> bool:
+        """Whether the clip's last keyframes show that no other clip starts there. That spares decoding the rest."""
+        clip = self.clips[outer]
+        if clip.seconds < WORTH_A_LOOK_SECONDS or not (
+            keys := clip.keyframes(max(0, clip.seconds - MAX_OVERLAP_SECONDS))
+        ):
+            return False
+        rows = _coarse(keys.rows[~is_flat(keys.rows)])
+        return not len(rows) or not (frame_distances(rows, self.heads).min(0)[self.owners != outer] < SAME).any()
+
+    @cached_property
+    def heads(self) -> np.ndarray:
+        return np.concatenate([_coarse(self.clips[index].sides.head.sight.strip) for index in self.kept])
+
+    @cached_property
+    def owners(self) -> np.ndarray:
+        return self.kept.repeat([len(self.clips[index].sides.head.sight.strip) for index in self.kept])
+
     def within(self, outer: int, strip: Strip, *, reach: bool) -> Iterator[tuple[int, float, bool]]:
         """Each clip that starts in the strip, when, and whether it stays the same until one of the two ends."""
         clip = self.clips[outer]
         for inner in self.nearest(outer, strip.rows) if len(strip.rows) else ():
             other = self.clips[inner]
-            if frame_distances(strip.rows, other.sides.head.sight.strip[:1]).min() > NEARLY_SAME:
+            closest = frame_distances(strip.rows, other.sides.head.sight.strip).min(0)
+            if closest[0] > NEARLY_SAME:
                 continue
-            opening = other.between(0, MAX_OVERLAP_SECONDS) if reach else other.ends()
+            # More of it is decoded only if all of its head may be there.
+            opening = other.between(0, MAX_OVERLAP_SECONDS) if reach and closest.max() < NEARLY_SAME else other.ends()
             for part in opening, opening.between(0, INTRO_SECONDS):
                 if (start := locate(strip, part, clip.frame_seconds)) is not None:
                     if same_sound(clip, other, start) is not False:

@@ -17,6 +17,8 @@ BLOCKS = 9
 RIVALS = 3
 WEAK_JOINS = 2
 MAX_SWEEPS = 8
+# A join whose rivals together have lower odds than this is left as it is.
+PLAIN = 0.005
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,14 @@ def search(seam: np.ndarray | None, precedence: np.ndarray | None = None) -> Sol
     for sweeps_left in reversed(range(MAX_SWEEPS)):
         improved = False
         for join in range(1, len(order)):
+            if (
+                precedence is None
+                and seam is not None
+                and rivals
+                and (doubt := _doubt(join, order, seam, rivals)) < PLAIN
+            ):
+                confidences[join - 1] = 1 - doubt
+                continue
             cuts = _neighbourhood(join, order, seam, rivals)
             seams = None if seam is None else seam[np.ix_(order[cuts[1:] - 1], order[cuts[:-1]])]
             totals = None if sums is None else np.diff(np.diff(sums[np.ix_(cuts, cuts)], axis=0), axis=1)
@@ -150,6 +160,14 @@ def _running_sums(precedence: np.ndarray | None, order: np.ndarray) -> np.ndarra
     if precedence is None:
         return None
     return np.pad(precedence[np.ix_(order, order)].cumsum(0, dtype=np.float64).cumsum(1), (1, 0))
+
+
+def _doubt(join: int, order: np.ndarray, seam: np.ndarray, rivals: tuple[np.ndarray, np.ndarray]) -> float:
+    """The odds of the joins that could take this one's place, counting one that closes the order into a loop."""
+    a, b = order[join - 1], order[join]
+    after, before = rivals[0][a], rivals[1][b]
+    others = np.r_[seam[a, after[after != b]], seam[before[before != a], b], seam[order[-1], order[0]]]
+    return float(np.exp(np.minimum(others - seam[a, b], 0)).sum())
 
 
 def _neighbourhood(

@@ -1,6 +1,7 @@
 """The one trainer. Each step depends only on the seed and its own number, so a run can stop and go on anywhere."""
 
 import math
+import os
 from collections.abc import Sequence
 
 import numpy as np
@@ -19,6 +20,10 @@ from clipline.training.orders import seam_totals
 from clipline.training.recipe import Recipe
 from clipline.training.scoring import encoder_input
 from clipline.training.team import Team
+
+# Gradients are allocated afresh in each step, and on small pages that takes a third of it. PyTorch reads this when it
+# makes its first tensor.
+os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 
 MOMENTUM = 0.9
 WARM_UP = 0.15  # of the steps

@@ -26,7 +26,10 @@ class FromBytes(nn.Module):
         self.register_buffer("scale", 1 / (torch.tensor(std) * 255))
 
     def forward(self, pixels: Tensor) -> Tensor:
-        return ((pixels.float() - self.mean) * self.scale).movedim(-1, 1)
+        # Along whole rows: ONNX Runtime is ten times slower on runs of three values.
+        width = pixels.shape[-2]
+        rows = (pixels.flatten(-2).float() - self.mean.repeat(width)) * self.scale.repeat(width)
+        return rows.unflatten(-1, (width, 3)).movedim(-1, 1)
 
 
 class MeanOfMap(nn.Module):

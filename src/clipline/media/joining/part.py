@@ -48,18 +48,18 @@ class Part:
         self.last_seconds = self.seconds - (self.frame_seconds / 4 if trimmed else SNAP_SECONDS)
         self.start_seconds = 0.0  # in the joined video
 
-        with self.source.open() as container:
+        with self.source.open(for_packets=True) as container:
             main, sounds = self.source.main_picture(container), sound_tracks(container)
             codec = main.codec_context
             self.codec, self.headers, self.time_base = codec.codec.canonical_name, codec.extradata, main.time_base
-            self.pixel_aspect = main.sample_aspect_ratio or 1
-            self.hdr = codec.color_trc in TRANSFERS
+            self.pixel_aspect = video.pixel_aspect
+            self.hdr = video.transfer in TRANSFERS
             # What must be equal for pictures to share a stream.
             self.form = {
                 "codec": self.codec,
                 "size": (codec.width, codec.height, self.width, self.height),
                 "rotation": video.orientation,
-                "colour format": (codec.pix_fmt, self.hdr and codec.color_trc),
+                "colour format": (video.pixel_format, self.hdr and video.transfer),
             }
             self.tracks = [
                 Track(c.codec.canonical_name, c.sample_rate, c.layout.name, c.layout.nb_channels, c.extradata)

@@ -77,7 +77,7 @@ def _is_whole(part: Part) -> bool:
     """Whether its packets hold just the frames that are wanted."""
     if part.trimmed:
         return False
-    with part.source.open() as container:
+    with part.source.open(for_packets=True) as container:
         stream = part.source.main_picture(container)
         first = next(packets(part.source, stream))
         index = stream.index_entries
@@ -99,7 +99,7 @@ def _stored(part: Part, in_band: bool, patched: list[int]) -> Iterator[Packet]:
             raise CannotCopy("pictures", f"{part.source.path} cannot be cut at the frame where it must be")
         return _patch(part, after_seconds, before_seconds, patched)
 
-    with part.source.open() as container:
+    with part.source.open(for_packets=True) as container:
         stream = part.source.main_picture(container)
         rest: Iterator[Packet] = packets(part.source, stream)
         if in_band:

@@ -97,7 +97,7 @@ def _stored(parts: Sequence[Part], number: int, rate: int) -> Iterator[tuple[flo
         if number >= len(part.tracks):
             yield (part.start_seconds + part.seconds) * rate, 0, None, False
             continue
-        with part.source.open() as container:
+        with part.source.open(for_packets=True) as container:
             stream = sound_tracks(container)[number]
             scale, shift = float(stream.time_base * rate), (part.start_seconds - part.origin_seconds) * rate
             fixed, opened = stream.codec_context.frame_size, None

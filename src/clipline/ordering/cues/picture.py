@@ -138,10 +138,15 @@ def allows_overlap(tail: Sight, head: Sight, seconds: float) -> bool:
     return bool(misfits[np.abs(overlaps - seconds).argmin()] < SAME_FRAME)
 
 
+def is_flat(pictures: np.ndarray) -> np.ndarray:
+    """Whether each shows nothing, as in a fade to black."""
+    return pictures.reshape(len(pictures), pictures.size // max(1, 3 * len(pictures)), 3).std(1).mean(1) < FLAT_LEVELS
+
+
 def runs_on(tail: Sight, head: Sight) -> bool:
     """Whether the picture changes no more across the seam than from frame to frame. Blank frames show nothing."""
     edges = np.stack([tail.strip[0], head.strip[0]])
-    if edges.reshape(2, -1, 3).std(1).mean() < FLAT_LEVELS:
+    if is_flat(edges).any():
         return False
     across = frame_distances(edges[:1], edges[1:])[0, 0]
     return bool(across < min(MAX_STEP, max(SAME_FRAME - 0.4, tail.edge_step + 0.3, head.edge_step + 0.3)))

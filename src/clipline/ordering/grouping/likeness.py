@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from clipline.ordering.cues.picture import FLAT_LEVELS, gradients, histograms, shrunk, unit
+from clipline.ordering.cues.picture import gradients, histograms, is_flat, shrunk, unit
 from clipline.ordering.ends import End, Ends
 from clipline.ordering.terms import Sides
 
@@ -46,7 +46,7 @@ class Looks:
     def __init__(self, ends: Ends) -> None:
         pictures = np.concatenate([_sampled(ends.head), _sampled(ends.tail)])
         # Recordings of all kinds fade to black.
-        lively = pictures.std((1, 2)).mean(1) > FLAT_LEVELS
+        lively = ~is_flat(pictures)
         pictures = pictures[lively] if lively.any() else pictures
         small = shrunk(pictures, 8)
         layout = unit(small - small.mean(1, keepdims=True), damping=20)
