@@ -1,6 +1,7 @@
 """A real Ray cluster of two nodes, on loopback."""
 
 import os
+import secrets
 import shutil
 import signal
 import socket
@@ -17,9 +18,11 @@ from processes import start, wait_for
 import clipline
 
 RAY = Path(sys.executable).with_name("ray")
+HEAD, SECOND = "127.0.0.2", "127.0.0.3"  # Ray would replace 127.0.0.1 with the machine's outward address
 SETTINGS = {
     "RAY_USAGE_STATS_ENABLED": "0",
-    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # every node's address is then 127.0.0.1
+    "RAY_AUTH_MODE": "token",
+    "RAY_AUTH_TOKEN": secrets.token_hex(32),
     "RAY_health_check_initial_delay_ms": "0",
     "RAY_health_check_period_ms": "500",
 }
@@ -46,9 +49,16 @@ def cluster(tmp_path, monkeypatch):
     # Sockets need a shorter path than pytest's.
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         try:
-            add("head", "--head", f"--port={port}", "--include-dashboard=false", f"--temp-dir={scratch}")
-            add("second", f"--address=127.0.0.1:{port}")
-            yield f"127.0.0.1:{port}", nodes[1]
+            add(
+                "head",
+                "--head",
+                f"--node-ip-address={HEAD}",
+                f"--port={port}",
+                "--include-dashboard=false",
+                f"--temp-dir={scratch}",
+            )
+            add("second", f"--address={HEAD}:{port}", f"--node-ip-address={SECOND}")
+            yield f"{HEAD}:{port}", nodes[1]
         finally:
             for node in nodes:
                 with suppress(ProcessLookupError):

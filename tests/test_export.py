@@ -57,10 +57,26 @@ def master(tmp_path_factory):
     return write_video(tmp_path_factory.mktemp("master") / "master.mp4", frames, sound=tune / 5 + noise)
 
 
+PRESETS = "medium", "ultrafast"  # a frame that is decoded under the other one's headers is ruined
+
+
 def recut(master, folder, spans, *options, suffix=".mp4"):
     clips = [folder / f"{index}{suffix}" for index in range(len(spans))]
     for index, (clip, (start, end)) in enumerate(zip(clips, spans, strict=True)):
-        ffmpeg("-ss", start, "-i", master, "-t", end - start, "-crf", 16 + index, *options, clip)
+        ffmpeg(
+            "-ss",
+            start,
+            "-i",
+            master,
+            "-t",
+            end - start,
+            "-crf",
+            16 + index,
+            "-preset",
+            PRESETS[index % 2],
+            *options,
+            clip,
+        )
     return clips
 
 
@@ -267,3 +283,11 @@ def test_the_report_in_a_browser(tmp_path, pieces, scheme):
         assert (red > 128) == (scheme == "light")
         page.get_by_text("Only the 1 join to check").click()
         assert ["50%" in text for text in page.locator("article:visible").all_inner_texts()] == [True]
+
+
+@pytest.mark.parametrize("part", [slice(0, 24), slice(16, 40)])
+def test_a_short_clip_that_lies_within_another(tmp_path, part):
+    frames = panning(0, 40)
+    ordering = clipline.order([write_video(tmp_path / "a.mp4", frames), write_video(tmp_path / "b.mp4", frames[part])])
+    write_report(ordering, tmp_path / "r.html")
+    assert len(pictures(joined(ordering, tmp_path).path)) == 41

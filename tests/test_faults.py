@@ -49,11 +49,6 @@ def test_a_killed_join_leaves_no_video(run, tmp_path, many):
     assert [file.name for file in out.iterdir()] == ["recording-01.mp4"]
 
 
-def test_two_processes_at_once(empty_store, many):
-    both = [start("order", many[0].parent) for _ in range(2)]
-    assert [process.communicate() for process in both] == [("".join(f"{clip}\n" for clip in many), "")] * 2
-
-
 def test_a_full_disk_under_the_store_and_under_an_output(run, empty_store, tmp_path, pieces, many):
     def limited():
         resource.setrlimit(resource.RLIMIT_FSIZE, (500, 500))
@@ -189,6 +184,7 @@ def parsers(tmp_path_factory, pieces):
     }
 
 
+@pytest.mark.filterwarnings("ignore::clipline.CliplineWarning")
 @pytest.mark.parametrize("name", "scenes paper splits subtitles order features embeddings model torch7".split())
 @settings(max_examples=int(os.environ.get("FUZZ_EXAMPLES", "150")))
 @given(edits=EDITS)

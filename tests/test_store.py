@@ -23,7 +23,7 @@ def test_entries_are_keyed_by_content_and_settings(empty_store, tmp_path, pieces
     [
         lambda content: content[:100],
         lambda content: content[:-40] + b"\x01" * 40,
-        lambda content: content.replace(b'"version":"1"', b'"version":"0"'),
+        lambda content: content.replace(b'"version":"2"', b'"version":"1"'),
     ],
 )
 def test_a_damaged_or_old_entry_is_computed_again(empty_store, pieces, damage):
@@ -51,4 +51,4 @@ def test_several_processes_at_once(empty_store, pieces):
     command = [sys.executable, "-m", "clipline", "order", pieces[0].parent]
     for process in [subprocess.Popen(command, stdout=subprocess.PIPE, text=True) for _ in range(3)]:
         assert process.communicate()[0].splitlines() == list(map(str, pieces))
-    assert len(list(empty_store.iterdir())) == len(pieces)
+    assert len(list(empty_store.iterdir())) == len(pieces) + 1

@@ -40,7 +40,7 @@ def test_scene_list():
 def test_model(examples):
     assert clipline.order(examples, model=STORED / "model").paths == examples
     assert clipline.embed(examples[0], model=STORED / "model")[0, :4] == pytest.approx(
-        [-0.06199999898672104, -0.010999999940395355, -0.13500000536441803, 0.07900000363588333], abs=0.005
+        [-0.062, -0.011, -0.135, 0.079], abs=0.005
     )
 
 

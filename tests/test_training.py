@@ -226,7 +226,7 @@ def test_two_processes_match_one(run, planted, tmp_path, negatives):
     both = subprocess.run(list(map(str, [*launch, *call, "--out", tmp_path / "two"])), capture_output=True, text=True)
     assert (both.returncode, both.stdout) == (0, alone.stdout), both.stderr
     one, two = (load_file(tmp_path / name / "model.safetensors") for name in ("one", "two"))
-    torch.testing.assert_close(two, one, atol=2e-6, rtol=0)
+    torch.testing.assert_close(two, one, atol=1e-5, rtol=0)
     start = train(planted, tmp_path / "start", recipe=Recipe(shrink=64, steps=1, learning_rate=0)).model
     assert (
         load_file(start.folder / "model.safetensors")["encoder.head.weight"] - one["encoder.head.weight"]

@@ -3,8 +3,10 @@
 import logging
 import os
 import pickle
+import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import redirect_stdout
 from functools import lru_cache, partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -33,7 +35,8 @@ def each_file(
         job, together = prepare(), len(files) > cores()
         threads = 1 if together else cores()
         return each_readable(lambda file: job(file, threads), files, description, failed, parallel=together)
-    outcomes = dict(track(_on_cluster(prepare, files, ray), description, len(files)))
+    with redirect_stdout(sys.stderr):  # Ray prints its notices where the results go
+        outcomes = dict(track(_on_cluster(prepare, files, ray), description, len(files)))
 
     def replay(index: int) -> Result:
         result, messages = outcomes.pop(index)
@@ -60,7 +63,8 @@ def _on_cluster(prepare: Callable[[], Job[Any]], files: Sequence[Path], address:
         if ours:
             ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
     except (ConnectionError, ValueError) as error:
-        raise CliplineError(f"no Ray cluster answers at {address}; start one with `ray start --head`") from error
+        cause = str(error).strip().partition("\n")[0][:200]
+        raise CliplineError(f"the Ray cluster at {address} cannot be joined ({cause}); check `ray status`") from error
     try:
         logging.getLogger("ray.data").setLevel(logging.ERROR)
         context = ray.data.DataContext.get_current()

@@ -49,7 +49,7 @@ class Embeddings:
     def __post_init__(self) -> None:
         self.paths, self.vectors = np.asarray(self.paths, str), np.asarray(self.vectors, np.float32)
         if self.vectors.ndim != 2 or self.paths.shape != self.vectors.shape[:1]:
-            raise SettingError(f"expected a vector for each of {self.paths.size} paths, got {self.vectors.shape}")
+            raise ValueError(f"expected a vector for each of {self.paths.size} paths, got {self.vectors.shape}")
         if self.lengths.shape != self.paths.shape:
             self.lengths = np.sqrt(np.einsum("ij,ij->i", self.vectors, self.vectors))
 
@@ -86,7 +86,9 @@ class Embeddings:
                 origin = msgspec.json.decode(str(stored["model"]), type=Origin)
                 paths, vectors = (_mapped(path, stored, name) for name in ("paths", "vectors"))
                 return cls(paths, vectors, origin, stored.get("lengths", np.zeros(0)))
-        except (zipfile.BadZipFile, EOFError, KeyError, TypeError, ValueError) as error:
+        except CliplineError:
+            raise
+        except Exception as error:  # zip files and NumPy's headers fail in many ways
             raise CliplineError(f"{path}: not a whole file of embeddings; write it with `clipline embed`") from error
 
 

@@ -24,7 +24,7 @@ from clipline.ordering.repeats import find_repeats
 from clipline.ordering.terms import Seam, Sides
 from clipline.work import parallel_map, track
 
-VERSION = 1
+VERSION = 2
 # Up to this many clips every pair is measured. Past it, only those that a quick search finds likely.
 MAX_ALL_PAIRS = 32
 NEAREST_PALETTES = 16
@@ -91,7 +91,9 @@ def _measure(
         if (a, b) in overlaps:
             seconds[row], scores[row] = overlaps[a, b], max(0, scores[row]) + PROOF
         elif ranks[a] <= MEASURED_OVERLAPS or not seam:
-            seconds[row] = _short_overlap(footage[a], footage[b])
+            # Each clip keeps a frame of its own, even if the other holds all of it.
+            most = min(footage[clip].seconds - sides[clip].form.frame_seconds for clip in (a, b))
+            seconds[row] = max(0, min(most, _short_overlap(footage[a], footage[b])))
         heard = flowing[row] and tail.audible and head.audible
         unbroken[row] = seconds[row] or heard or picture.runs_on(tail.sight, head.sight)
 

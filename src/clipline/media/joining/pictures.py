@@ -45,8 +45,9 @@ def copied(parts: Sequence[Part], output: OutputContainer, patched: list[int]) -
         in_band = first.codec in PATCHERS and (not alike or not all(map(_is_whole, parts)))
         if in_band:
             BitStreamFilterContext(f"{first.codec}_mp4toannexb", template, stream)
-        elif first.codec == "hevc" and output.format.name == "mp4":
-            stream.codec_context.codec_tag = "hvc1"  # Apple's players know no other
+        if first.codec == "hevc" and output.format.name == "mp4":
+            # Apple's players know only hvc1, but under that tag the muxer drops headers that come in mid-stream.
+            stream.codec_context.codec_tag = "hev1" if in_band else "hvc1"
     bases = {part.time_base for part in parts}
     base = Fraction(first.time_base.numerator, first.time_base.denominator) if len(bases) == 1 else CLOCK
     stream.time_base = clock = base / math.ceil(base * MIN_TICKS_PER_SECOND)
