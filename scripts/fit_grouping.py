@@ -1,4 +1,4 @@
-"""Fit the two regressions that grouping uses, from a folder of the videos that default_footage.md lists.
+"""Fit the regressions that grouping uses, from a folder of the videos that default_footage.md lists.
 
 python scripts/fit_grouping.py FOOTAGE
 
@@ -8,6 +8,7 @@ Videos whose names start with the same word come from one source, and are not ta
 import random
 import sys
 from collections import defaultdict
+from dataclasses import replace
 from itertools import pairwise
 
 import msgspec
@@ -41,6 +42,15 @@ def cut(video, rng):
     return runs
 
 
+def rough(head, rng):
+    """The head as a split without re-encoding leaves it: the first packet of sound is lost, or fades in."""
+    sound, packet = head.sound.astype(np.float32), rng.choice([340, 370, 740])
+    if len(sound) and rng.random() < 0.5:
+        sound[:packet] *= np.linspace(0, 1, packet)
+        return replace(head, sound=sound)
+    return replace(head, sound=sound[rng.randrange(packet) :])
+
+
 def fit(together, *others, strength):
     rows = np.array([*together, *(row for some in others for row in some)])
     mean, spread = np.nanmean(rows, 0), np.nanstd(rows, 0)
@@ -56,7 +66,8 @@ def main(folder):
     rng, store = random.Random(0), Store()
     runs = [run for video in find_clips(folder) for run in cut(video, rng)]
     clips = [clip for run in runs for clip in run]
-    ends = parallel_map(lambda clip: read_ends(Reader(clip), store), clips)
+    ends = list(parallel_map(lambda clip: read_ends(Reader(clip), store), clips))
+    roughened = {clip: cues.Side(rough(end.head, rng)) for clip, end in zip(clips, ends, strict=True)}
     described = {clip: (likeness.Looks(end), Sides.of(end)) for clip, end in zip(clips, ends, strict=True)}
     sources = defaultdict(list)
     for clip in clips:
@@ -77,13 +88,16 @@ def main(folder):
     def looks(pairs):
         return [likeness.compare(described[a], described[b]) for a, b in pairs]
 
-    def sounds(pairs):
-        seams = ((described[a][1].tail, described[b][1].head) for a, b in pairs)
+    def sounds(pairs, heads):
+        seams = ((described[a][1].tail, heads[b]) for a, b in pairs)
         return [cues.measure(tail, head, likeness.FLOW_CUES) for tail, head in seams if tail.audible and head.audible]
 
     weights = likeness.Weights(
         kinship=fit(looks(near), looks(strangers), strength=50),
-        flow=fit(sounds(touching), sounds(near), sounds(strangers), strength=300),
+        flows=[
+            fit(*(sounds(pairs, heads) for pairs in (touching, near, strangers)), strength=300)
+            for heads in ({clip: sides.head for clip, (_, sides) in described.items()}, roughened)
+        ],
     )
     likeness.WEIGHTS_FILE.write_bytes(msgspec.json.encode(weights) + b"\n")
 

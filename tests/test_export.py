@@ -285,9 +285,9 @@ def test_the_report_in_a_browser(tmp_path, pieces, scheme):
         assert ["50%" in text for text in page.locator("article:visible").all_inner_texts()] == [True]
 
 
-@pytest.mark.parametrize("part", [slice(0, 24), slice(16, 40)])
-def test_a_short_clip_that_lies_within_another(tmp_path, part):
-    frames = panning(0, 40)
-    ordering = clipline.order([write_video(tmp_path / "a.mp4", frames), write_video(tmp_path / "b.mp4", frames[part])])
+def test_a_still_whose_sound_lies_wholly_within_another(tmp_path):
+    frames, noise = panning(0, 1).repeat(36, 0), np.random.default_rng(0).normal(0, 0.1, 72000)
+    clips = [write_video(tmp_path / f"{n}.mp4", frames[:n], sound=noise[: 2000 * n]) for n in (24, 36)]
+    ordering = clipline.order(clips)
     write_report(ordering, tmp_path / "r.html")
-    assert len(pictures(joined(ordering, tmp_path).path)) == 41
+    assert len(pictures(joined(ordering, tmp_path).path)) == 37

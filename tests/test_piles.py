@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from footage import SAMPLE_RATE, flat, melody, panning, write_video
+from footage import SAMPLE_RATE, ffmpeg, flat, melody, panning, write_video
 
 import clipline
 from clipline.features import runtime
@@ -57,6 +57,13 @@ def test_lost_seconds_and_a_cut_under_running_sound_do_not_split(tmp_path):
     lossy = cut(tmp_path, "a", scene(0, 9), [(0, 2), (3.5, 5.5), (7, 9)])
     edited = cut(tmp_path, "b", np.concatenate([scene(1, 2), scene(2, 2)]), THREE[:2], melody(1, 4))
     assert sorted(clipline.order(tmp_path).groups) == [lossy, edited]
+
+
+def test_a_cut_under_running_sound_in_a_split_without_re_encoding(tmp_path):
+    whole = write_video(tmp_path / "whole.mp4", np.concatenate([scene(1, 3), scene(2, 3)]), sound=melody(3, 6))
+    ffmpeg("-i", whole, "-c", "copy", "-f", "segment", "-segment_times", 2.9, tmp_path / "%d.ts")
+    clips = [tmp_path / "0.ts", tmp_path / "1.ts"]
+    assert clipline.order(clips).groups == [clips]
 
 
 def test_a_shared_song_does_not_join_recordings(tmp_path):

@@ -24,7 +24,7 @@ from clipline.stored import check_replaceable, write_folder
 from clipline.work import each_readable, parallel_map, track
 
 # On the sum of squared weights, against the summed loss of codes at unit spread.
-PENALTY = 0.05
+PENALTY = 0.005
 MAX_ITERATIONS = 100
 BATCH_VIDEOS, BACKBONE_RATE, HEAD_RATE = 8, 1e-5, 1e-3
 

@@ -38,6 +38,7 @@ class Backbone:
     function: Callable[..., Function] | None = None
     # Like `network`, but to maps (rows, channels, height, width), with time before height for a stack of frames.
     maps: Callable[..., "Module"] | None = None
+    map_reads: Input | None = None  # if not the same as `reads`
     weights_file: str | None = None  # the published name of a file that the user must supply
     int8_ranges: Path | None = None
     # Stored features are reused while this stays the same. With None, the output on a fixed input stands in for it.
@@ -50,6 +51,7 @@ class Backbone:
 
     def for_maps(self, tuned: tuple[str, Callable[[], "Module"]] | None = None) -> "Backbone":
         """The record whose network gives the maps. `tuned` is the revision and the factory of a fine-tuned one."""
+        record = replace(self, reads=self.map_reads or self.reads, int8_ranges=None)
         if tuned:
-            return replace(self, revision=tuned[0], network=lambda *_: tuned[1](), int8_ranges=None)
-        return replace(self, revision=self.revision and f"{self.revision} maps", network=self.maps, int8_ranges=None)
+            return replace(record, revision=tuned[0], network=lambda *_: tuned[1]())
+        return replace(record, revision=self.revision and f"maps {self.revision}", network=self.maps)

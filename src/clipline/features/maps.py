@@ -57,7 +57,7 @@ class MapReader:
         return self.store.fetch_one(reader.clip, ("maps", self.loaded.identity, self.frames), compute).arrays["maps"]
 
     def _rows(self, reader: Reader) -> np.ndarray:
-        reads, rows = self.backbone.reads, []
+        reads, rows = self.loaded.backbone.reads, []
         (last,) = deque(reader.video.ending(0.1), maxlen=1)
         count = max(1, math.floor(last.end_seconds / SEGMENT_SECONDS + 0.01))  # whole segments
         for third in range(SEGMENTS):

@@ -96,6 +96,7 @@ for _backbone in (
         licence="Apache-2.0",
         network=_deferred("images:Dino", DINO),
         maps=_deferred("images:DinoMaps", DINO),
+        map_reads=Frames(280),
     ),
     _hub(
         name=WHISPER,

@@ -1,30 +1,23 @@
 """A file's pictures: upright, and timed from the first one."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
 from itertools import chain
-from typing import Any
 
 import av
 import numpy as np
 from av.container import InputContainer
-from av.video.reformatter import Interpolation, VideoReformatter
 
 from clipline.errors import ClipError
-from clipline.media import hdr
 from clipline.media.container import Source, sound_tracks
 from clipline.media.decoding import CUT_OFF_SECONDS, decode
 from clipline.media.geometry import Bars, Orientation
 from clipline.media.grid import FRAME_RATE
+from clipline.media.scaling import Scaler
 
 MAX_SECONDS = 48 * 3600
-# Along each side. A thumbnail of a large picture is averaged from so many pixels, and not from all of them.
-SAMPLES_PER_PIXEL = 12
-# Tones are mapped at no smaller size, since averages of HDR values are not those of the mapped ones.
-MIN_HDR_SIDE = 96
 # Where a clip that starts with black edges is looked at again, as shares of its length.
 BAR_PROBES = 0.5, 0.95, 0.25, 0.75
 UNTIMED_PROBE_SECONDS = 4.0
@@ -51,7 +44,6 @@ class Video:
         self.source = source
         # Not a method: a waiting generator that held this object would keep its file open until a garbage collection.
         self._pictures = partial(_pictures, source, threads, {"skip_loop_filter": "all"} if rough else {})
-        self._scalers: dict[tuple[int, int, str], VideoReformatter] = defaultdict(VideoReformatter)
         container = source.open()
         stream = source.main_picture(container)
         rate = stream.guessed_rate or Fraction(FRAME_RATE)
@@ -77,6 +69,7 @@ class Video:
             self._bars = Bars.of(chain([first], self._probes()))
         self._from_start = chain([first], pictures)
         self.orientation, self.pixel_format, self.transfer = Orientation.of(first), first.format.name, first.color_trc
+        self._scaler = Scaler(self.orientation)
         size = (
             first.width * (1 - 2 * self._bars.beside) * float(self.pixel_aspect),
             first.height * (1 - 2 * self._bars.above),
@@ -121,40 +114,10 @@ class Video:
         return max(1, round(longer_side * min(1, self.aspect))), max(1, round(longer_side / max(1, self.aspect)))
 
     def pixels(self, frame: Frame, width: int, height: int, *, smooth: bool = True) -> np.ndarray:
-        """The frame as upright RGB bytes, (height, width, 3). Without `smooth`, pixels are picked and not averaged."""
-        width, height = (height, width) if self.orientation.transposed else (width, height)
-        picture = frame.picture
-        if (
-            smooth
-            and min(picture.width / width, picture.height / height) > 2 * SAMPLES_PER_PIXEL
-            and not picture.format.has_palette
-        ):
-            size = SAMPLES_PER_PIXEL * width, SAMPLES_PER_PIXEL * height
-            picture = self._scaled(picture, *size, picture.format.name, smooth=False)
-        if picture.color_trc in hdr.TRANSFERS:
-            size = max(width, MIN_HDR_SIDE), max(height, MIN_HDR_SIDE)
-            signal = self._scaled(picture, *size, "gbrp16le", smooth).to_ndarray()
-            picture = av.VideoFrame.from_ndarray(hdr.tone_mapped(signal, picture.color_trc), "rgb24")
-        # To planes, which the scaler makes twice as fast as packed RGB. The array is packed all the same.
-        fields = 2 if picture.interlaced_frame else 1
-        pixels = self._scaled(picture, width, fields * height, "gbrp", smooth).to_ndarray()
-        if fields == 2:  # the scaler keeps them apart at any size, so they are blended here
-            pixels = pixels.reshape(height, 2, width, 3).mean(1).round().astype(np.uint8)
-        return self.orientation.applied(pixels)
+        return self._scaler.pixels(frame.picture, width, height, smooth=smooth)
 
     def upright(self, frame: Frame, width: int, height: int) -> av.VideoFrame:
-        """The frame for an encoder, in limited-range BT.709. Most are spared the trip through RGB."""
-        picture = frame.picture
-        if self.orientation != Orientation() or picture.interlaced_frame or picture.color_trc in hdr.TRANSFERS:
-            picture = av.VideoFrame.from_ndarray(np.ascontiguousarray(self.pixels(frame, width, height)), "rgb24")
-        return self._scaled(picture, width, height, "yuv420p", dst_colorspace="ITU709", dst_color_range="MPEG")
-
-    def _scaled(
-        self, picture: av.VideoFrame, width: int, height: int, form: str, smooth: bool = True, **colours: Any
-    ) -> av.VideoFrame:
-        how = Interpolation.BILINEAR if smooth else Interpolation.POINT
-        scaler = self._scalers[width, height, form]
-        return scaler.reformat(picture, width, height, form, interpolation=how, threads=1, **colours)
+        return self._scaler.upright(frame.picture, width, height)
 
     def _probes(self) -> Iterator[av.VideoFrame]:
         for share in BAR_PROBES:

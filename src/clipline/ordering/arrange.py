@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -18,9 +18,9 @@ from clipline.media.clip import Clip
 from clipline.media.discover import Paths, find_clips
 from clipline.media.segments import Reader
 from clipline.ordering.corrections import Corrections, Name
-from clipline.ordering.ends import Ends, Form, read_ends
+from clipline.ordering.ends import Ends, read_ends
 from clipline.ordering.evidence import Evidence, gather
-from clipline.ordering.grouping.merging import merge
+from clipline.ordering.grouping.recordings import recordings
 from clipline.ordering.model import Model, load_model
 from clipline.ordering.result import SURE, Duplicate, Join, Ordering
 from clipline.ordering.solver import MAX_EXACT, Solution, solve
@@ -76,7 +76,7 @@ def order(
     corrections = Corrections.of(files, standing_for, first, force=force, forbid=forbid, apart=apart)
     solver = _Solver(files, evidence, corrections, has_seam, precedence)
     single = solver.best(kept)
-    groups = [kept] if one_sequence else _recordings(single.order.tolist(), evidence, forms, corrections)
+    groups = [kept] if one_sequence else recordings(single.order.tolist(), evidence, forms, corrections)
     place = {clip: index for index, clip in enumerate(single.order.tolist())}
     groups.sort(key=lambda group: (len(group) == 1, min(map(place.__getitem__, group))))
     solutions = [single] if len(groups) == 1 else [solver.best(sorted(group)) for group in groups]
@@ -153,26 +153,6 @@ class _Solver:
         matrix = np.full((len(clips), len(clips)), self.evidence.scores.min(), np.float32)
         matrix[tuple(pairs[inside].T)] = self.evidence.scores[inside]
         return matrix
-
-
-def _recordings(
-    single: list[int], evidence: Evidence, forms: Sequence[Form], corrections: Corrections
-) -> list[list[int]]:
-    unbroken = set(map(tuple, evidence.seams[evidence.unbroken].tolist())) - set(corrections.forbid)
-    separated, forced = corrections.separated(), set(corrections.force)
-    runs = [single[:1]]
-    for before, after in pairwise(single):
-        clashes = after in corrections.first or any({a, b} - {after} <= set(runs[-1]) for a, b in separated)
-        if (before, after) in forced or ((before, after) in unbroken and not clashes):
-            runs[-1].append(after)
-        else:
-            runs.append([after])
-    odds = dict(zip(map(tuple, evidence.kin.tolist()), evidence.kinship.tolist(), strict=True))
-    formats = {clip: forms[clip].format for clip in single}
-    forks = [(a, b) for a, b in evidence.forks.tolist() if a in formats and b in formats]
-    # Clips that may follow each other neither way are not taken for neighbours.
-    forks += [(a, b) for a, b in corrections.forbid if (b, a) in corrections.forbid]
-    return merge(runs, odds, formats, forks + separated)
 
 
 def _joins(

@@ -24,12 +24,12 @@ from clipline.ordering.repeats import find_repeats
 from clipline.ordering.terms import Seam, Sides
 from clipline.work import parallel_map, track
 
-VERSION = 2
+VERSION = 3
 # Up to this many clips every pair is measured. Past it, only those that a quick search finds likely.
 MAX_ALL_PAIRS = 32
 NEAREST_PALETTES = 16
 MEASURED_OVERLAPS = 3  # for each clip's best successors
-MIN_FLOW_ODDS = 2.5
+MIN_FLOW_ODDS = 2.0
 PROOF = 12.0  # what footage shown twice adds to a seam's log-odds
 
 

@@ -13,6 +13,8 @@ from clipline.errors import SettingError
 from clipline.features.hub import downloading
 from clipline.features.networks.weights import fill, from_hub, read_checkpoint
 
+DINO_SCALE = 20  # about ten times the spread of its values
+
 
 class FromBytes(nn.Module):
     """RGB bytes with channels last to normalised floats with channels second. `mean` and `std` are on the 0–1 scale."""
@@ -85,7 +87,10 @@ class Dino(nn.Module):
 
 
 class DinoMaps(Dino):
-    """The mean of DINOv2's patch tokens, as a map of one position. Finer maps do not line up between segments."""
+    """The class token as a map of one position, made positive.
+
+    TLE multiplies maps, which suits those behind a ReLU. With signed values, one change of sign would flip the product.
+    """
 
     def forward(self, pixels: Tensor) -> Tensor:
-        return self.model(self.normalise(pixels)).last_hidden_state[:, 1:].mean(1)[..., None, None]
+        return (super().forward(pixels) / DINO_SCALE).exp()[..., None, None]

@@ -37,7 +37,7 @@ class Regression(msgspec.Struct):
 
 class Weights(msgspec.Struct):
     kinship: Regression
-    flow: Regression
+    flows: list[Regression]  # across a clean cut, and across one that spoils a packet
 
 
 class Looks:
@@ -84,7 +84,7 @@ def kinship_odds(rows: np.ndarray, regression: Regression | None = None) -> np.n
 
 def flow_odds(rows: np.ndarray) -> np.ndarray:
     """From rows of `FLOW_CUES`: the log-odds that the sound runs on without a break."""
-    return _weights().flow.bias + _weights().flow.terms(rows).sum(1)
+    return np.max([flow.bias + flow.terms(rows).sum(1) for flow in _weights().flows], axis=0)
 
 
 @cache
