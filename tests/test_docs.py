@@ -1,5 +1,8 @@
+import os
 import re
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -27,3 +30,18 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+def test_command_examples_run(tmp_path):
+    """Each line that works on the example clips, and what then reads its output."""
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    blocks = [block for page in PAGES for block in re.findall(r"```sh\n(.*?)```", page.read_text("utf-8"), re.S)]
+    lines = [line for block in blocks for line in block.splitlines() if re.search(r"examples/clips|order\.json", line)]
+    env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    shutil.copytree(ROOT / "tests" / "stored" / "action", tmp_path / "action-model")
+    assert len(lines) > 8
+    for line in lines:
+        for output in "check.html", "videos":  # two pages write these
+            subprocess.run(["rm", "-rf", output], cwd=tmp_path, check=True)
+        result = subprocess.run(line, shell=True, cwd=tmp_path, env=env, capture_output=True, text=True)
+        assert result.returncode == 0, (line, result.stderr)
