@@ -60,7 +60,8 @@ def test_lost_seconds_and_a_cut_under_running_sound_do_not_split(tmp_path):
 
 
 def test_a_cut_under_running_sound_in_a_split_without_re_encoding(tmp_path):
-    whole = write_video(tmp_path / "whole.mp4", np.concatenate([scene(1, 3), scene(2, 3)]), sound=melody(3, 6))
+    in_a_room = melody(3, 6) + np.random.default_rng(0).normal(0, 0.02, 6 * SAMPLE_RATE)
+    whole = write_video(tmp_path / "whole.mp4", np.concatenate([scene(1, 3), scene(2, 3)]), sound=in_a_room)
     ffmpeg("-i", whole, "-c", "copy", "-f", "segment", "-segment_times", 2.9, tmp_path / "%d.ts")
     clips = [tmp_path / "0.ts", tmp_path / "1.ts"]
     assert clipline.order(clips).groups == [clips]
@@ -97,6 +98,15 @@ def test_long_overlaps_are_measured_to_the_frame(tmp_path, keys, rate, frames):
     ordering = clipline.order(clips)
     assert ordering.groups == [clips]
     assert ordering.joins[0].overlap_seconds == pytest.approx(frames / rate, abs=0.002)
+
+
+@pytest.mark.parametrize("calm", [10, 11, 13])
+def test_motion_that_stops_just_before_a_seam_shows_no_overlap(tmp_path, calm):
+    moving = panning(0, 120, speed=3)
+    frames = np.concatenate([moving[:60], moving[60:61].repeat(calm + 30, 0), moving[61:]])
+    clips = cut(tmp_path, "a", frames, [(0, (60 + calm) / 24), ((60 + calm) / 24, 6)])
+    (join,) = clipline.order(clips, one_sequence=True).joins
+    assert (join.before, join.overlap_seconds) == (clips[0], 0)
 
 
 def test_sound_measures_an_overlap_where_nothing_moves(tmp_path):

@@ -33,7 +33,10 @@ def locate(outer: Strip, inner: Strip, frame_seconds: float) -> float | None:
     )
     shared, step = (~np.isnan(fit)).sum(1), max(1e-3, float(np.median(np.diff(inner.seconds))))
     misfits = np.nansum(fit, 1) / shared
-    lively = np.sort(np.nan_to_num(np.fmin(earlier, later) - fit), 1)[:, -max(2, round(LIVELY_SECONDS / step)) :]
+    # Near the strip's end there is no later frame to nudge to. Then it must differ from the inner's first frame.
+    moved_on = distances[-1, 0] > misfits[:, None] + MIN_SHARPNESS
+    nudged = np.where(moved_on, np.fmin(earlier, later), np.minimum(earlier, later))
+    lively = np.sort(np.nan_to_num(nudged - fit), 1)[:, -max(2, round(LIVELY_SECONDS / step)) :]
     clear = (shared * step >= MIN_SHARED_SECONDS) & (misfits < SAME) & (lively.mean(1) > MIN_SHARPNESS)
     clear &= (fit > NEARLY_SAME).sum(1) <= shared / 10
     if not clear.any():

@@ -24,7 +24,7 @@ from clipline.ordering.repeats import find_repeats
 from clipline.ordering.terms import Seam, Sides
 from clipline.work import parallel_map, track
 
-VERSION = 3
+VERSION = 4
 # Up to this many clips every pair is measured. Past it, only those that a quick search finds likely.
 MAX_ALL_PAIRS = 32
 NEAREST_PALETTES = 16
