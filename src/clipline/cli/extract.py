@@ -38,10 +38,17 @@ def extract(
         device=device,
         **options.chosen(frames_per_segment=frames_per_segment),
     )
-    for modality, loaded in make().loaded.items():
+    extractor = make()
+    for modality, loaded in extractor.loaded.items():
         say(f"{modality}: {loaded.backbone.name}, {loaded.backbone.channels} channels, {loaded.precision}")
+    # A cluster's workers make their own.
     written, failed = extract_to_folder(
-        make, files, out, subtitle_encoding=subtitle_encoding, overwrite=overwrite, ray=ray
+        make if ray else lambda: extractor,
+        files,
+        out,
+        subtitle_encoding=subtitle_encoding,
+        overwrite=overwrite,
+        ray=ray,
     )
     for path in written:
         print(printable(path))

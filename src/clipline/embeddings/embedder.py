@@ -21,6 +21,7 @@ from clipline.media.discover import Paths, find_clips, listed
 from clipline.media.segments import Reader
 from clipline.ordering.model import Model, load_model
 from clipline.ordering.terms import representation
+from clipline.ordering.windows import window_at
 
 ModelName = Model | str | os.PathLike[str] | None
 
@@ -44,8 +45,15 @@ def embed(
     Without `model`, a row is the mean of the backbone's features. With one, it is the paper's clip representation.
     """
     files = [file for path in listed(paths) for file in find_clips(path)]
-    settings = partial(embed_clips, model=model, modalities=modalities, backbones=backbones, weights=weights)
-    found = settings(files, precision=precision, device=device)
+    found = embed_clips(
+        files,
+        model=model,
+        modalities=modalities,
+        backbones=backbones,
+        weights=weights,
+        precision=precision,
+        device=device,
+    )
     rows = {os.path.realpath(path): row for row, path in enumerate(found.paths)}
     return found.vectors[[rows[os.path.realpath(file)] for file in files]]
 
@@ -70,9 +78,16 @@ def embed_clips(
     files, failed = find_clips(paths), list[Failure]()
     weights = {name: Path(file).absolute() for name, file in (weights or {}).items()}
     if model is None:
-        loaded, options = None, {"frames_per_segment": FRAMES_PER_SEGMENT, "backbones": backbones, "weights": weights}
-        letters = modalities or "".join(backbones or "I")
-        make: Callable[[], Extractor] = partial(Extractor, letters, precision=precision, device=device, **options)  # type: ignore[arg-type]
+        loaded, letters = None, modalities or "".join(backbones or "I")
+        make: Callable[[], Extractor] = partial(
+            Extractor,
+            letters,
+            frames_per_segment=FRAMES_PER_SEGMENT,
+            backbones=backbones,
+            weights=weights,
+            precision=precision,
+            device=device,
+        )
     else:
         loaded = load_model(model, weights=weights)
         loaded = replace(loaded, folder=loaded.folder.absolute())
@@ -130,7 +145,7 @@ def _embedder(
         joined, length = features.joined(), model.settings.architecture.segments
         starts = np.arange(max(1, len(joined) - length + 1))
         total = sum(
-            represent(joined[np.minimum(some[:, None] + range(length), len(joined) - 1)].transpose(0, 2, 1)).sum(0)
+            represent(np.stack([window_at(joined, length, start) for start in some])).sum(0)
             for some in np.split(starts, range(BATCH_WINDOWS, len(starts), BATCH_WINDOWS))
         )
         return np.asarray(total) / len(starts), origin

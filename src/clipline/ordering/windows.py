@@ -21,4 +21,8 @@ def window(
         start = int((rng or np.random.default_rng(int(array_digest(features), 16))).integers(latest + 1))
     else:
         start = latest if sampling == "last" else 0
+    return window_at(features, segments, start)
+
+
+def window_at(features: np.ndarray, segments: int, start: int) -> np.ndarray:
     return features[np.minimum(start + np.arange(segments), len(features) - 1)].T
