@@ -1,0 +1,20 @@
+"""Where each clip of a recording goes in its joined video."""
+
+from clipline.errors import ClipError
+from clipline.export.cuts import Cut
+from clipline.media.joining import Part, lay_out
+from clipline.work import parallel_map
+
+
+def parts_of(cuts: list[Cut]) -> list[Part]:
+    """An overlap comes off the end of the earlier clip, because the later one starts on a keyframe."""
+
+    def part(index: int) -> Part:
+        repeated = cuts[index + 1].repeated_seconds if index + 1 < len(cuts) else 0
+        if not 0 <= repeated < cuts[index].seconds:
+            raise ClipError(cuts[index].path, f"an overlap of {repeated:g} s does not fit it; mend the order's joins")
+        return Part(cuts[index].path, cuts[index].seconds - repeated, trimmed=repeated > 0)
+
+    parts = list(parallel_map(part, range(len(cuts))))
+    lay_out(parts)
+    return parts
