@@ -56,8 +56,7 @@ class Source:
 
     def main_picture(self, container: InputContainer) -> av.VideoStream:
         """The largest moving picture. Cover art and thumbnails do not count."""
-        moving = [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
-        if not moving:
+        if not (moving := moving_pictures(container)):
             raise ClipError(self.path, "it holds no moving picture, only sound or cover art; leave it out")
         if not (readable := [stream for stream in moving if stream.codec_context]):
             raise ClipError(self.path, "its picture is in a codec that FFmpeg cannot decode; convert it to H.264")
@@ -68,16 +67,8 @@ class Source:
         return main
 
 
-@dataclass(frozen=True)
-class Encoding:
-    settings: tuple[object, ...]  # equal for clips from one camera or one export
-    bit_rate: int
-
-
-def encoding_of(path: Path) -> Encoding:
-    with (source := Source(path)).open() as container:
-        codec = source.main_picture(container).codec_context
-        return Encoding((codec.name, codec.width, codec.height, codec.extradata), codec.bit_rate or 0)
+def moving_pictures(container: InputContainer) -> list[av.VideoStream]:
+    return [stream for stream in container.streams.video if not stream.disposition & Disposition.attached_pic]
 
 
 def sound_tracks(container: InputContainer) -> list[av.AudioStream]:

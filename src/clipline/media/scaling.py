@@ -42,6 +42,17 @@ class Scaler:
             pixels = pixels.reshape(height, 2, width, 3).mean(1).round().astype(np.uint8)
         return self.orientation.applied(pixels)
 
+    def planes(self, picture: av.VideoFrame, width: int, height: int) -> list[np.ndarray]:
+        """Upright brightness at an even size, and both colour planes at half of it. Levels are as stored."""
+        width, height = (height, width) if self.orientation.transposed else (width, height)
+        scaler = self._scalers[width, height, "planes"]
+        scaled = scaler.reformat(
+            picture, width, height, "yuv420p", interpolation=Interpolation.BICUBIC, dst_color_range="MPEG", threads=1
+        )
+        stacked = scaled.to_ndarray()
+        planes = stacked[:height], *stacked[height:].reshape(2, height // 2, width // 2)
+        return [self.orientation.applied(plane) for plane in planes]
+
     def upright(self, picture: av.VideoFrame, width: int, height: int) -> av.VideoFrame:
         """The picture for an encoder, in limited-range BT.709. Most are spared the trip through RGB."""
         if self.orientation != Orientation() or picture.interlaced_frame or picture.color_trc in hdr.TRANSFERS:

@@ -43,6 +43,12 @@ class Sound:
         self.rate, self._channels = rate, (av.AudioLayout(layout).nb_channels,) if layout else ()
         self._stretches = _stretches(source, rate, origin_seconds, from_seconds, layout, track)
         self._pending = next(self._stretches, None)
+        self.read_to_seconds = from_seconds  # the end of the last sound that was taken
+
+    @property
+    def next_seconds(self) -> float | None:
+        """Where the sound that is still to come starts, or None at its end."""
+        return None if self._pending is None else self._pending.start / self.rate
 
     def take(self, start_seconds: float, end_seconds: float) -> Stretch | None:
         """What sound there is in [start, end), with holes as silence. Calls must move forward in time."""
@@ -53,6 +59,7 @@ class Sound:
             if low < high:
                 samples[low - start : high - start] = stretch.samples[low - stretch.start : high - stretch.start]
                 first, last = min(first, low), max(last, high)
+                self.read_to_seconds = high / self.rate
             if stretch.end > end:
                 break
             self._pending = next(self._stretches, None)
@@ -67,6 +74,11 @@ class Sound:
         samples = np.zeros((count, *self._channels), np.float32)
         samples[stretch.start - start : stretch.end - start] = stretch.samples
         return samples
+
+    def filled(self, start_seconds: float, seconds: float) -> np.ndarray:
+        """Exactly this much sound, with silence where there is none."""
+        samples = self.padded(start_seconds, seconds)
+        return np.zeros((round(seconds * self.rate), *self._channels), np.float32) if samples is None else samples
 
 
 def _stretches(

@@ -102,10 +102,9 @@ class Video:
             back = 2 * back + 1
         return chain([first], frames)
 
-    def keyframes(self, from_seconds: float) -> Iterator[Frame]:
-        """A quick look: only the frames that decode on their own, from about this time on."""
-        start = self.origin_seconds + from_seconds if from_seconds > 0 else None
-        for picture in _pictures(self.source, 1, {"skip_frame": "nokey"}, self.source.open(), start):
+    def keyframes(self) -> Iterator[Frame]:
+        """A quick look: only the frames that decode on their own."""
+        for picture in _pictures(self.source, 1, {"skip_frame": "nokey"}, self.source.open()):
             seconds = (picture.time or 0) - self.origin_seconds
             yield Frame(self._bars.cut_from(picture), seconds, seconds + self.frame_seconds)
 
@@ -115,6 +114,9 @@ class Video:
 
     def pixels(self, frame: Frame, width: int, height: int, *, smooth: bool = True) -> np.ndarray:
         return self._scaler.pixels(frame.picture, width, height, smooth=smooth)
+
+    def planes(self, frame: Frame, width: int, height: int) -> list[np.ndarray]:
+        return self._scaler.planes(frame.picture, width, height)
 
     def upright(self, frame: Frame, width: int, height: int) -> av.VideoFrame:
         return self._scaler.upright(frame.picture, width, height)

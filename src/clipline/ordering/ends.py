@@ -22,7 +22,7 @@ MAX_PICTURES = 125  # slow-motion footage is thinned to about 60 frames a second
 SOUND_SLACK_SECONDS = 1.0
 # A seek decodes from the keyframe before its target, so it does not pay for a shorter jump than this.
 MIN_SKIPPED_SECONDS = 2.0
-VERSION = 2
+VERSION = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +54,8 @@ class Ends:
     head: End
     tail: End
     form: Form
+    last_frame_seconds: float  # when it starts
+    damaged: bool
     digest: str  # of the decoded ends alone
     content_key: str  # of the whole file
 
@@ -66,16 +68,19 @@ class _Thumbnail:
 
 
 def read_ends(reader: Reader, store: Store) -> Ends:
-    arrays = store.fetch_one(reader.clip, ("ends", VERSION), lambda: _decode(reader)).arrays
+    entry = store.fetch_one(reader.clip, ("ends", VERSION), lambda: _decode(reader))
+    arrays = entry.arrays
     head, tail = (End(*(arrays[f"{end}.{part}"] for part in ("pictures", "lags", "sound"))) for end in ("head", "tail"))
-    digest = array_digest(*(arrays[name] for name in sorted(arrays)))
-    return Ends(head, tail, Form(*arrays["form"].tolist()), digest, reader.clip.content_key())
+    digest = array_digest(*(arrays[name] for name in sorted(arrays) if name != "last"))
+    form, last_start = Form(*arrays["form"].tolist()), float(arrays["last"][0])
+    return Ends(head, tail, form, last_start, bool(entry.damage), digest, reader.clip.content_key())
 
 
 def _decode(reader: Reader) -> Entry:
     video = reader.video
     head, tail = _thumbnails(video)
     arrays = {"form": np.array([tail[-1].end_seconds, video.frame_seconds, video.width, video.height]).round(6)}
+    arrays["last"] = np.array([tail[-1].start_seconds])
     for end, frames, sound in zip(
         ("head", "tail"), (head, tail[::-1]), _sounds(reader, tail[-1].end_seconds), strict=True
     ):

@@ -14,21 +14,18 @@ from clipline.features.store import Entry, Store
 from clipline.files import content_digest, digest
 from clipline.media.clip import Clip
 from clipline.ordering import cues, neighbours
-from clipline.ordering.alignment import same_sound
-from clipline.ordering.cues import picture, sound
+from clipline.ordering.cues import picture
 from clipline.ordering.ends import Ends
-from clipline.ordering.footage import Footage
 from clipline.ordering.grouping import likeness
 from clipline.ordering.model import Model
-from clipline.ordering.repeats import find_repeats
+from clipline.ordering.repeats import Footage, Repeats, find_repeats
 from clipline.ordering.terms import Seam, Sides
 from clipline.work import parallel_map, track
 
-VERSION = 4
+VERSION = 5
 # Up to this many clips every pair is measured. Past it, only those that a quick search finds likely.
 MAX_ALL_PAIRS = 32
 NEAREST_PALETTES = 16
-MEASURED_OVERLAPS = 3  # for each clip's best successors
 MIN_FLOW_ODDS = 2.0
 PROOF = 12.0  # what footage shown twice adds to a seam's log-odds
 
@@ -56,21 +53,20 @@ def gather(clips: Sequence[Clip], ends: list[Ends], model: Model, store: Store, 
     key = digest("evidence", settings, [(end.digest, end.content_key) for end in ends])
     if entry := store.get(key):
         return Evidence(**entry.arrays)
+    footage = [Footage(number, clip, ends[number], store) for number, clip in enumerate(clips)]
+    repeats = find_repeats(footage, everywhere=excerpts)
+    del footage
     ends.reverse()
     described = parallel_map(lambda end: (likeness.Looks(end), Sides.of(end)), (ends.pop() for _ in clips))
-    evidence = _measure(clips, list(described), seam, store, excerpts)
+    evidence = _measure(list(described), seam, repeats)
     store.put(key, Entry({field.name: getattr(evidence, field.name) for field in fields(evidence)}))
     return evidence
 
 
-def _measure(
-    clips: Sequence[Clip], described: list[tuple[likeness.Looks, Sides]], seam: Seam | None, store: Store, whole: bool
-) -> Evidence:
+def _measure(described: list[tuple[likeness.Looks, Sides]], seam: Seam | None, repeats: Repeats) -> Evidence:
     sides = [both for _, both in described]
-    footage = [Footage(*pair, store) for pair in zip(clips, sides, strict=True)]
-    repeats = find_repeats(footage, excerpts=whole)
-    kept = [index for index in range(len(clips)) if index not in repeats.copies]
-    overlaps = {pair: seconds for pair, seconds in repeats.overlaps.items() if repeats.copies.keys().isdisjoint(pair)}
+    kept = [index for index in range(len(sides)) if index not in repeats.copies]
+    overlaps = repeats.overlaps
     if len(kept) <= MAX_ALL_PAIRS:
         pairs = alike = set(permutations(kept, 2))
     else:
@@ -84,21 +80,17 @@ def _measure(
         rows[row] = cues.measure(sides[a].tail, sides[b].head, cues.CUES)
     scores = seam.scores(rows) if seam and seams else np.zeros(len(seams), np.float32)
     flowing = likeness.flow_odds(rows[:, cues.columns(likeness.FLOW_CUES)]) > MIN_FLOW_ODDS
-    seconds, unbroken, ranks = np.zeros(len(seams)), np.zeros(len(seams), bool), dict.fromkeys(kept, 0)
-    for row in np.argsort(-scores, kind="stable"):
-        a, b = seams[row]
-        tail, head, ranks[a] = sides[a].tail, sides[b].head, ranks[a] + 1
+    seconds, unbroken = np.zeros(len(seams)), np.zeros(len(seams), bool)
+    for row, (a, b) in enumerate(seams):
+        tail, head = sides[a].tail, sides[b].head
         if (a, b) in overlaps:
-            seconds[row], scores[row] = overlaps[a, b], max(0, scores[row]) + PROOF
-        elif ranks[a] <= MEASURED_OVERLAPS or not seam:
-            # Each clip keeps a frame of its own, even if the other holds all of it.
-            most = min(footage[clip].seconds - sides[clip].form.frame_seconds for clip in (a, b))
-            seconds[row] = max(0, min(most, _short_overlap(footage[a], footage[b])))
+            seconds[row] = overlaps[a, b]
+            scores[row] = max(0, scores[row]) + PROOF
         heard = flowing[row] and tail.audible and head.audible
-        unbroken[row] = seconds[row] or heard or picture.runs_on(tail.sight, head.sight)
+        unbroken[row] = (a, b) in overlaps or heard or picture.runs_on(tail.sight, head.sight)
 
     compared = [likeness.compare(described[a], described[b]) for a, b in track(kin, "Comparing looks", len(kin))]
-    copies = [repeats.copies.get(index, (index, None)) for index in range(len(clips))]
+    copies = [repeats.copies.get(index, (index, None)) for index in range(len(sides))]
     return Evidence(
         copy_of=np.array([original for original, _ in copies]),
         offset_seconds=np.array([offset for _, offset in copies], float),
@@ -109,18 +101,8 @@ def _measure(
         unbroken=unbroken,
         kin=_table(kin),
         kinship=likeness.kinship_odds(np.stack(compared)) if kin else np.zeros(0),
-        forks=_table(sorted(repeats.forks | overlaps.keys())),
+        forks=_table(sorted(repeats.versions)),
     )
-
-
-def _short_overlap(before: Footage, after: Footage) -> float:
-    tail, head = before.sides.tail, after.sides.head
-    seen = picture.overlap_seconds(tail.sight, head.sight)
-    if not (tail.hearing and head.hearing) or (seen and same_sound(before, after, before.seconds - seen) is not False):
-        return seen
-    # Where nothing moves, the sound can still show what is repeated.
-    heard = sound.overlap_seconds(tail.hearing, head.hearing)
-    return heard if heard and picture.allows_overlap(tail.sight, head.sight, heard) else 0.0
 
 
 def _table(pairs: Sequence[tuple[int, int]]) -> np.ndarray:

@@ -126,18 +126,6 @@ def drift(tail: Sight, head: Sight) -> np.ndarray:
     return np.concatenate(cosines)
 
 
-def overlap_seconds(tail: Sight, head: Sight) -> float:
-    """How much of the head repeats the tail; 0 unless one overlap fits clearly best."""
-    overlaps, misfits = _misfits(tail, head, frame_distances(tail.strip, head.strip))
-    return round(float(overlaps[misfits.argmin()]), 3) if _is_clear(tail, head, misfits) else 0.0
-
-
-def allows_overlap(tail: Sight, head: Sight, seconds: float) -> bool:
-    """Whether the frames that such an overlap would repeat are alike."""
-    overlaps, misfits = _misfits(tail, head, frame_distances(tail.strip, head.strip))
-    return bool(misfits[np.abs(overlaps - seconds).argmin()] < SAME_FRAME)
-
-
 def is_flat(pictures: np.ndarray) -> np.ndarray:
     """Whether each shows nothing, as in a fade to black."""
     return pictures.reshape(len(pictures), pictures.size // max(1, 3 * len(pictures)), 3).std(1).mean(1) < FLAT_LEVELS

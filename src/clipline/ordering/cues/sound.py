@@ -14,10 +14,6 @@ TONE_SAMPLES = (512, 2048, 8192, SAMPLES)
 TONE_TOP_HERTZ = 4000
 ECHO_THINNING = 4  # repeats are looked for at 4 kHz
 ECHO_MIN_SAMPLES = 400
-ECHO_COSINE, ECHO_DEVIATIONS = 0.5, 10
-OTHER_COSINE = 0.25
-QUIET = 1e-6  # in power; encoders keep little of anything softer
-MAX_DELAY = 400  # at 4 kHz
 AUDIBLE = -19  # the log power of the average band
 PREDICTOR_ORDER = 128
 PREDICTOR_SAMPLES = 2048
@@ -65,27 +61,6 @@ def echo(tail: Hearing, head: Hearing) -> np.ndarray:
     surprise = cosines * np.sqrt(np.arange(ECHO_MIN_SAMPLES, len(a)))
     best = surprise.argmax()
     return np.array([cosines[best], np.log1p(max(0, surprise[best])), np.log(surprise.std() + 0.1), best / len(a)])
-
-
-def overlap_seconds(tail: Hearing, head: Hearing) -> float:
-    """How much of the head repeats the tail; 0 unless the waveforms plainly match."""
-    cosine, surprise, usual, place = echo(tail, head)
-    plain = cosine > ECHO_COSINE and np.expm1(surprise) > ECHO_DEVIATIONS * np.exp(usual)
-    return float(place * SAMPLES + ECHO_MIN_SAMPLES * ECHO_THINNING) / SAMPLE_RATE if plain else 0.0
-
-
-def is_repeat(a: np.ndarray, b: np.ndarray) -> bool | None:
-    """Whether these are one waveform, give or take an encoder's delay. None if silence or a hum leaves it open."""
-    if min((a**2).mean(), (b**2).mean()) < QUIET:
-        return None
-    ours, theirs = (_whitened(np.pad(sound, (0, SAMPLES - len(sound)))) for sound in (a, b))
-    size = 2 * len(ours)
-    products = np.fft.irfft(np.fft.rfft(ours, size) * np.fft.rfft(theirs, size).conj())
-    cosines = np.roll(products, MAX_DELAY) / (np.linalg.norm(ours) * np.linalg.norm(theirs) + 1e-6)
-    best, elsewhere = cosines[: 2 * MAX_DELAY].max(), cosines[3 * MAX_DELAY : -MAX_DELAY].max()
-    if best > max(OTHER_COSINE, 2 * elsewhere):
-        return True
-    return False if best < OTHER_COSINE else None
 
 
 def click(tail: Hearing, head: Hearing) -> np.ndarray:

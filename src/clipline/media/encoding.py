@@ -1,0 +1,39 @@
+"""What a file holds, told without decoding it."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import av
+
+from clipline.files import content_digest, digest
+from clipline.media.container import Source, moving_pictures, sound_tracks
+
+
+@dataclass(frozen=True)
+class Encoding:
+    pictures: int  # how many streams of them
+    channels: int  # of all sound tracks
+    streams: int  # of any kind
+    bit_rate: float  # of the main picture if the file states it, or else of all
+
+
+def encoding_of(path: Path) -> Encoding:
+    with (source := Source(path)).open() as container:
+        channels = sum(track.codec_context.layout.nb_channels for track in sound_tracks(container))
+        bit_rate = source.main_picture(container).codec_context.bit_rate or container.bit_rate or 0
+        return Encoding(len(moving_pictures(container)), channels, len(container.streams), bit_rate)
+
+
+def packets_digest(path: Path) -> str:
+    """Equal for files with the same pictures and sound at the same times, whatever their tags."""
+    with Source(path).open() as container:
+        streams = [*moving_pictures(container), *sound_tracks(container)]
+        hashes = {stream.index: hashlib.sha256() for stream in streams}
+        try:
+            for packet in container.demux(streams):
+                milliseconds = None if packet.pts is None else round(1000 * packet.pts * packet.time_base)
+                hashes[packet.stream_index].update(f"{milliseconds} ".encode() + bytes(packet))
+        except av.FFmpegError:
+            return content_digest(path)
+    return digest([hashed.digest() for hashed in hashes.values()])
