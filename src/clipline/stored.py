@@ -8,7 +8,9 @@ import msgspec
 from safetensors import SafetensorError, safe_open
 
 from clipline.errors import CliplineError, SettingError
-from clipline.files import atomic, check_free, check_not_pointer
+from clipline.files.outputs import check_free
+from clipline.files.text import check_not_pointer
+from clipline.files.writing import atomic
 
 Settings = TypeVar("Settings")
 

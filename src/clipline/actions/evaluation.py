@@ -12,7 +12,8 @@ from clipline.actions.model import File, Recipe
 from clipline.datasets.actions import read_splits
 from clipline.errors import Failure
 from clipline.features.devices import Device
-from clipline.files import check_free, write_atomically
+from clipline.files.outputs import check_free
+from clipline.files.writing import write_atomically
 
 MAX_NUMBERED_CLASSES = 20
 

@@ -14,7 +14,7 @@ from clipline.features.devices import Device
 from clipline.features.maps import SEGMENTS, MapReader
 from clipline.features.registry import DINO
 from clipline.features.runtime import Network
-from clipline.files import content_digest, digest
+from clipline.files.digests import content_digest, digest
 from clipline.media.discover import Paths, find_clips
 from clipline.stored import read_settings
 from clipline.work import each_readable, small_matrices

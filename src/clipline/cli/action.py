@@ -8,7 +8,7 @@ import clipline
 from clipline.cli import options
 from clipline.cli.terminal import finish, print_json, print_table, say
 from clipline.errors import warn
-from clipline.files import check_free
+from clipline.files.outputs import check_free
 
 app = typer.Typer(description="Recognise actions with TLE and TCBP.", no_args_is_help=True)
 

@@ -34,7 +34,7 @@ def build(
 
     Edited footage is cut at its shots. Footage without cuts is sliced, with gaps and overlaps. Nothing is copied.
     """
-    from clipline.files import check_free
+    from clipline.files.outputs import check_free
 
     page = out.with_suffix(".html") if out.name else out
     if sheet:

@@ -6,7 +6,7 @@ from typer import Argument, Option
 import clipline
 from clipline.cli import options
 from clipline.cli.terminal import finish, print_json, print_table, say
-from clipline.files import check_free
+from clipline.files.outputs import check_free
 
 Model = Annotated[
     str | None, Option("--model", metavar="MODEL", description="Use the clip representation that this model learned.")

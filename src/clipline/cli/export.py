@@ -8,7 +8,7 @@ import clipline
 from clipline.cli import options
 from clipline.cli.terminal import finish, say
 from clipline.errors import Failure, SettingError
-from clipline.files import check_free
+from clipline.files.outputs import check_free
 
 if TYPE_CHECKING:
     from clipline import Ordering

@@ -17,7 +17,8 @@ from clipline.datasets.slices import MIN_SECONDS, Span, slice_scenes
 from clipline.datasets.survey import Survey, survey_clips, survey_video
 from clipline.errors import CliplineError, Failure, SettingError, warn
 from clipline.features.store import Store
-from clipline.files import array_digest, check_free, digest
+from clipline.files.digests import array_digest, digest
+from clipline.files.outputs import check_free
 from clipline.media.clip import Clip
 from clipline.media.discover import Paths, find_clips
 from clipline.work import cores, each_readable

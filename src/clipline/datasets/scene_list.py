@@ -11,7 +11,8 @@ import msgspec
 from msgspec import Struct
 
 from clipline.errors import CliplineError, SettingError, check_choice
-from clipline.files import read_text, write_atomically
+from clipline.files.text import read_text
+from clipline.files.writing import write_atomically
 from clipline.media.clip import Clip
 from clipline.media.container import check_file
 

@@ -13,7 +13,8 @@ from clipline.datasets.slices import KINDS
 from clipline.errors import Failure
 from clipline.features.pictures import image_tags
 from clipline.features.store import Store
-from clipline.files import check_free, write_atomically
+from clipline.files.outputs import check_free
+from clipline.files.writing import write_atomically
 from clipline.media.clip import Clip
 from clipline.media.container import Source
 from clipline.media.discover import Paths

@@ -10,7 +10,7 @@ from clipline.datasets.shots import Shot, find_shots
 from clipline.datasets.threads import Threads
 from clipline.errors import Failure, warn
 from clipline.features.store import Entry, Store
-from clipline.files import digest
+from clipline.files.digests import digest
 from clipline.media.clip import Clip
 from clipline.media.container import Source
 from clipline.media.video import Video

@@ -10,7 +10,8 @@ import msgspec
 import numpy as np
 
 from clipline.errors import CliplineError, Failure, SettingError
-from clipline.files import atomic, check_free
+from clipline.files.outputs import check_free
+from clipline.files.writing import atomic
 from clipline.media.container import check_file
 
 VERSION = 1

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from clipline.errors import SettingError
 from clipline.features.store import Store
-from clipline.files import check_free
+from clipline.files.outputs import check_free
 from clipline.media.clip import Clip
 from clipline.media.segments import Reader
 from clipline.ordering import Join, Ordering

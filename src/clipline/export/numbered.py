@@ -7,7 +7,7 @@ from pathlib import Path
 
 from clipline.errors import warn
 from clipline.export.cuts import check_targets, numbered
-from clipline.files import atomic
+from clipline.files.writing import atomic
 from clipline.media.subtitles import find_sidecars
 from clipline.ordering import Ordering
 from clipline.work import track

@@ -9,7 +9,7 @@ from string import Template
 from clipline.export.cuts import Cut, check_targets, cuts_of
 from clipline.features.pictures import image_tags
 from clipline.features.store import Store
-from clipline.files import write_atomically
+from clipline.files.writing import write_atomically
 from clipline.ordering import Duplicate, Ordering
 from clipline.work import parallel_map, track
 

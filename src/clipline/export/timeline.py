@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from clipline.export.cuts import check_targets, cuts_of
-from clipline.files import write_atomically
+from clipline.files.writing import write_atomically
 from clipline.media.container import Source
 from clipline.media.video import Video
 from clipline.ordering import Ordering

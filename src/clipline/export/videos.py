@@ -8,7 +8,7 @@ from clipline.errors import Failure
 from clipline.export.captions import subtitles_of
 from clipline.export.cuts import check_targets, cuts_of, numbered
 from clipline.export.parts import parts_of
-from clipline.files import remove_abandoned, write_atomically
+from clipline.files.writing import remove_abandoned, write_atomically
 from clipline.media.joining import suffix_for, write_joined
 from clipline.ordering import Ordering
 from clipline.work import each_readable

@@ -9,7 +9,7 @@ from clipline.cluster import Job, each_file
 from clipline.errors import ClipError, Failure
 from clipline.features.extractor import Extractor
 from clipline.features.result import SUFFIX, key_in
-from clipline.files import remove_abandoned, write_atomically
+from clipline.files.writing import remove_abandoned, write_atomically
 from clipline.media.clip import Clip
 from clipline.media.segments import Reader
 

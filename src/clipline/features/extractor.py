@@ -16,7 +16,7 @@ from clipline.features.registry import choose_backbones, get_backbone
 from clipline.features.result import Features
 from clipline.features.runtime import Precision
 from clipline.features.store import VERSION, Entry, Store
-from clipline.files import digest, fingerprint
+from clipline.files.digests import digest, fingerprint
 from clipline.media.clip import Clip
 from clipline.media.container import check_file
 from clipline.media.grid import SEGMENT_FRAMES, SEGMENT_SECONDS

@@ -12,7 +12,7 @@ from safetensors import SafetensorError, safe_open
 
 from clipline.errors import ClipError, SettingError, check_choice
 from clipline.features.backbone import MODALITIES
-from clipline.files import write_atomically
+from clipline.files.writing import write_atomically
 from clipline.media.container import check_file
 from clipline.media.grid import FRAME_RATE, SEGMENT_FRAMES
 

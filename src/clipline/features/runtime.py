@@ -17,7 +17,9 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from clipline.errors import warn
-from clipline.files import atomic, cache_folder, digest, own_files, write_atomically
+from clipline.files.cache import cache_folder, own_files
+from clipline.files.digests import digest
+from clipline.files.writing import atomic, write_atomically
 from clipline.work import track
 
 if TYPE_CHECKING:

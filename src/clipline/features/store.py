@@ -16,7 +16,9 @@ import safetensors.numpy
 from safetensors import SafetensorError, safe_open
 
 from clipline.errors import SettingError, warn
-from clipline.files import cache_folder, digest, own_files, remove_abandoned, write_atomically
+from clipline.files.cache import cache_folder, own_files
+from clipline.files.digests import digest
+from clipline.files.writing import remove_abandoned, write_atomically
 from clipline.media.clip import Clip
 
 VERSION = "2"

@@ -10,7 +10,8 @@ import numpy as np
 from clipline.errors import CliplineError
 from clipline.features.hub import downloading
 from clipline.features.runtime import networks_folder
-from clipline.files import digest, write_atomically
+from clipline.files.digests import digest
+from clipline.files.writing import write_atomically
 
 MAX_TOKENS = 256
 GLOVE_CHANNELS = 300

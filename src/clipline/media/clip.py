@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from clipline.files import digest, fingerprint
+from clipline.files.digests import digest, fingerprint
 from clipline.media.container import check_file
 
 

@@ -9,7 +9,7 @@ from av.container import InputContainer
 from av.stream import Disposition
 
 from clipline.errors import ClipError
-from clipline.files import check_not_pointer
+from clipline.files.text import check_not_pointer
 
 # Containers that hold their own pictures. Playlists, which point at further files or URLs, are left out on purpose,
 # and so are the demuxers that would present a photo or a text file as video.

@@ -13,7 +13,7 @@ from av.subtitles.stream import SubtitleStream
 from av.subtitles.subtitle import AssSubtitle
 
 from clipline.errors import ClipError, CliplineError
-from clipline.files import read_text
+from clipline.files.text import read_text
 from clipline.media.clip import Clip
 from clipline.media.container import Source
 from clipline.media.decoding import packets

@@ -13,7 +13,7 @@ import numpy as np
 from clipline.errors import CliplineError, Failure, check_choice, warn
 from clipline.features.runtime import Precision
 from clipline.features.store import Store
-from clipline.files import content_digest
+from clipline.files.digests import content_digest
 from clipline.media.clip import Clip
 from clipline.media.discover import Paths, find_clips
 from clipline.media.segments import Reader

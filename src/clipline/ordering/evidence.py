@@ -11,7 +11,7 @@ from itertools import permutations
 import numpy as np
 
 from clipline.features.store import Entry, Store
-from clipline.files import content_digest, digest
+from clipline.files.digests import content_digest, digest
 from clipline.media.clip import Clip
 from clipline.ordering import cues, neighbours
 from clipline.ordering.alignment import same_sound

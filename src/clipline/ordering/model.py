@@ -15,7 +15,7 @@ from clipline.features.devices import Device
 from clipline.features.extractor import Extractor, Weights
 from clipline.features.registry import get_backbone
 from clipline.features.runtime import Precision
-from clipline.files import content_digest, digest
+from clipline.files.digests import content_digest, digest
 from clipline.media.grid import FRAME_RATE
 from clipline.ordering.cues import CUES
 from clipline.ordering.windows import Sampling

@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from clipline.errors import CliplineError
-from clipline.files import read_text
+from clipline.files.text import read_text
 from clipline.media.container import check_file
 from clipline.ordering.arrange import order
 from clipline.ordering.result import VERSION, Duplicate, Join, Ordering

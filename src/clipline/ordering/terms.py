@@ -9,7 +9,7 @@ import numpy as np
 
 from clipline.errors import CliplineError
 from clipline.features.runtime import Network, Precision
-from clipline.files import digest
+from clipline.files.digests import digest
 from clipline.media.clip import Clip
 from clipline.media.segments import Reader
 from clipline.ordering import cues

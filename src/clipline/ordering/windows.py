@@ -4,7 +4,7 @@ from typing import Literal
 
 import numpy as np
 
-from clipline.files import array_digest
+from clipline.files.digests import array_digest
 
 Sampling = Literal["first", "last", "random"]
 

@@ -17,7 +17,7 @@ from clipline.features.devices import Device, choose_device
 from clipline.features.extractor import Extractor, Weights
 from clipline.features.registry import choose_backbones
 from clipline.features.runtime import Precision
-from clipline.files import array_digest, digest
+from clipline.files.digests import array_digest, digest
 from clipline.media.discover import Paths
 from clipline.ordering.model import DEFAULT_FOLDER, Architecture, Model, Settings, load_model
 from clipline.training.card import card, plot

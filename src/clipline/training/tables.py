@@ -14,7 +14,7 @@ from clipline.features.devices import Device, choose_device
 from clipline.features.extractor import Weights
 from clipline.features.runtime import Precision
 from clipline.features.store import Entry, Store
-from clipline.files import digest
+from clipline.files.digests import digest
 from clipline.media.discover import Paths
 from clipline.training.examples import Example, Prepared, holds_features
 from clipline.training.paper_tables import TABLES, Experiment, Variant

@@ -10,7 +10,7 @@ from pathlib import Path
 import av
 
 from clipline.errors import CliplineError
-from clipline.files import atomic
+from clipline.files.writing import atomic
 from clipline.media.joining import pictures, sounds
 from clipline.media.joining.part import CannotCopy, Part, Timed
 

@@ -1,0 +1,1 @@
+"""Files as such, whatever they hold: naming, reading and safely writing them."""
