@@ -2,6 +2,7 @@
 
 import math
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -43,11 +44,38 @@ def _quota() -> int | None:
     return None
 
 
+class _SharedLimit:
+    """The limit belongs to the whole process, so the first thread in sets it, and the last one out lifts it."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._users = 0
+        self._limiter: Any = None
+
+    def enter(self) -> None:
+        with self._lock:
+            if not self._users:
+                self._limiter = _blas().limit(limits=1)
+            self._users += 1
+
+    def leave(self) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._limiter.restore_original_limits()
+
+
+_blas_limit = _SharedLimit()
+
+
 @contextmanager
 def small_matrices() -> Iterator[None]:
     """Keeps NumPy's products on one thread. Its helpers would spin between small ones, on cores that decoders need."""
-    with _blas().limit(limits=1):
+    _blas_limit.enter()
+    try:
         yield
+    finally:
+        _blas_limit.leave()
 
 
 @cache
