@@ -4,6 +4,7 @@ import typer
 
 from clipline.cli import options
 from clipline.cli.terminal import print_json, printable
+from clipline.files.cache import network_files
 
 app = typer.Typer(description="Look at or empty the store of features. CLIPLINE_CACHE moves it.", no_args_is_help=True)
 
@@ -16,7 +17,7 @@ def info(json: options.Json = False) -> None:
 
     store = Store()
     sizes = [size for _, size in store.entries()]
-    networks = sum(file.stat().st_size for file in networks_folder().glob("*.onnx"))
+    networks = sum(file.stat().st_size for file in network_files(networks_folder()) if file.suffix == ".onnx")
     if json:
         counts = {
             "entries": len(sizes),
@@ -44,6 +45,8 @@ def clear(
     store = Store()
     sizes = [size for _, size in store.entries()]
     store.shrink_to(0)
+    removed = f"{len(sizes):,} entries, {sum(sizes) / 1e6:,.1f} MB"
     if networks:
         clear_networks()
-    print(f"Removed {len(sizes):,} entries, {sum(sizes) / 1e6:,.1f} MB" + ", and the prepared networks" * networks)
+        removed += ", and the prepared networks"
+    print(f"Removed {removed}")

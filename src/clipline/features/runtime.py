@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from clipline.errors import warn
-from clipline.files.cache import cache_folder, own_files
+from clipline.files.cache import cache_folder, network_files
 from clipline.files.digests import digest
 from clipline.files.writing import atomic, write_atomically
 from clipline.work import track
@@ -47,13 +47,13 @@ def _writable(folder: Path) -> Path:
     warn(f"{folder} cannot be written, so networks are not being kept; set CLIPLINE_CACHE to another folder")
     stand_in = Path(tempfile.mkdtemp(prefix="clipline-"))
     atexit.register(shutil.rmtree, stand_in, ignore_errors=True)
-    for file in own_files(folder):  # a read-only cache may still hold what is needed
+    for file in network_files(folder):  # a read-only cache may still hold what is needed
         (stand_in / file.name).symlink_to(file.absolute())
     return stand_in
 
 
 def clear_networks() -> None:
-    for path in own_files(networks_folder()):
+    for path in network_files(networks_folder()):
         path.unlink(missing_ok=True)
 
 

@@ -16,7 +16,7 @@ import safetensors.numpy
 from safetensors import SafetensorError, safe_open
 
 from clipline.errors import SettingError, warn
-from clipline.files.cache import cache_folder, own_files
+from clipline.files.cache import cache_folder, is_entry, stored_entries
 from clipline.files.digests import digest
 from clipline.files.writing import remove_abandoned, write_atomically
 from clipline.media.clip import Clip
@@ -64,7 +64,7 @@ class Store:
             with safe_open(path, "np") as file:
                 notes = file.metadata() or {}
                 arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
-        except (OSError, SafetensorError):
+        except (OSError, SafetensorError, TypeError, ValueError):  # the last two for a damaged type or shape
             return None
         if notes.get("version") != VERSION or notes.get("checksum") != _checksum(arrays):
             return None
@@ -91,15 +91,12 @@ class Store:
 
     def entries(self) -> list[tuple[Path, int]]:
         """Each file with its size in bytes, the longest unused first."""
-        found = []
-        for path in own_files(self.folder):
-            with suppress(FileNotFoundError):  # another process got there first
-                status = path.stat()
-                found.append((status.st_mtime_ns, path, status.st_size))
-        return [(path, size) for _, path, size in sorted(found)]
+        return [(path, size) for path, size in self._by_age() if is_entry(path)]
 
     def shrink_to(self, size_bytes: int) -> None:
         remove_abandoned(self.folder)
+        if sum(size for _, size in self._by_age()) <= size_bytes:  # the usual case, in which no file need be opened
+            return
         entries = self.entries()
         excess = sum(size for _, size in entries) - size_bytes
         for path, size in entries:
@@ -109,12 +106,25 @@ class Store:
                 path.unlink()
             excess -= size
 
+    def _by_age(self) -> list[tuple[Path, int]]:
+        found = []
+        for path in stored_entries(self.folder):
+            with suppress(FileNotFoundError):  # another process got there first
+                status = path.stat()
+                found.append((status.st_mtime_ns, path, status.st_size))
+        return [(path, size) for _, path, size in sorted(found)]
+
     def _path(self, key: str) -> Path:
         return self.folder / f"{key}.safetensors"
 
 
 def _checksum(arrays: dict[str, np.ndarray]) -> str:
-    return " ".join(f"{zlib.crc32(arrays[name].data):08x}" for name in sorted(arrays))
+    """Covers each array's name, type and shape too, since those can be damaged like its values."""
+    sums = []
+    for name, array in sorted(arrays.items()):
+        label = zlib.crc32(f"{name} {array.dtype.str} {array.shape}".encode())
+        sums.append(f"{zlib.crc32(array.data, label):08x}")
+    return " ".join(sums)
 
 
 def _limit_bytes() -> int:
