@@ -1,6 +1,5 @@
 """How commands speak: results on stdout; progress, warnings and errors on stderr."""
 
-import io
 import json
 import os
 import signal
@@ -12,6 +11,7 @@ from dataclasses import is_dataclass
 from typing import Any
 
 from clipline import work
+from clipline.cli.streams import guard_streams
 from clipline.errors import CliplineError, CliplineWarning, Failure, SettingError
 
 FAILED, WRONG_CALL, INTERRUPTED = 1, 2, 130
@@ -28,7 +28,9 @@ def say(message: object) -> None:
 
 def print_json(result: Any) -> None:
     def plain(value: Any) -> Any:
-        return vars(value) if is_dataclass(value) else os.fspath(value)
+        if is_dataclass(value):
+            return {name: part for name, part in vars(value).items() if not name.startswith("_")}
+        return os.fspath(value)
 
     print(json.dumps(result, default=plain, indent=2))
 
@@ -78,8 +80,7 @@ def reporting() -> Iterator[None]:
     warnings.showwarning = show
     # As an exception, so that unfinished outputs are taken away.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # for terminals that lack a name's script
+    guard_streams()
     bars = _Bars()
     work.tracker.set(bars.track if sys.stderr.isatty() else None)
     try:
@@ -87,6 +88,7 @@ def reporting() -> Iterator[None]:
             yield
         finally:
             bars.close()
+            sys.stdout.flush()  # here, so that a full disk is reported like any other error
     except CliplineError as error:
         say(f"error: {error}")
         sys.exit(WRONG_CALL if isinstance(error, SettingError) else FAILED)
