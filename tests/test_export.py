@@ -200,7 +200,7 @@ def test_outputs_and_originals_are_safe(run, tmp_path, pieces):
     assert "from 4 clips; copied without re-encoding" in run(*call).stderr
     assert "--overwrite" in run(*call, status=2).stderr
     run(*call, "--overwrite")
-    assert [len(pictures(video)) for video in (tmp_path / "out").iterdir()] == [192]
+    assert [len(pictures(video)) for video in (tmp_path / "out").glob("recording-*")] == [192]
 
 
 def test_a_full_disk_leaves_no_video(run, tmp_path, pieces):
@@ -247,7 +247,7 @@ def test_an_edited_order_is_exported(run, tmp_path, examples):
     (tmp_path / "order.json").write_text(json.dumps(edited), "utf-16")
     run("export", tmp_path / "order.json", "--join", tmp_path / "out")
     counts = [len(pictures(clip)) for clip in examples]
-    made = [len(pictures(video)) for video in sorted((tmp_path / "out").iterdir())]
+    made = [len(pictures(video)) for video in sorted((tmp_path / "out").glob("recording-*"))]
     assert made == [sum(counts[3:]), sum(counts[1:3]) - 10]
     for content, cause in [
         ({"groups": [names, names[:1]]}, "stands twice"),

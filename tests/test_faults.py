@@ -46,7 +46,7 @@ def test_a_killed_join_leaves_no_video(run, tmp_path, many):
     assert [file.suffix for file in out.iterdir()] == [".partial"]
     os.utime(next(out.iterdir()), (0, 0))
     run("order", *many[:2], "--join", out)
-    assert [file.name for file in out.iterdir()] == ["recording-01.mp4"]
+    assert sorted(file.name for file in out.iterdir()) == ["clipline-manifest.json", "recording-01.mp4"]
 
 
 def test_a_full_disk_under_the_store_and_under_an_output(run, empty_store, tmp_path, pieces, many):

@@ -8,7 +8,7 @@ import msgspec
 from safetensors import SafetensorError, safe_open
 
 from clipline.errors import CliplineError, SettingError
-from clipline.files.outputs import check_free
+from clipline.files.outputs import Inputs, check_outputs, with_contents
 from clipline.files.text import check_not_pointer
 from clipline.files.writing import atomic
 
@@ -36,11 +36,11 @@ def read_settings(path: Path, weights: Path, kind: type[Settings], newest: int) 
         raise CliplineError(f"{weights}: missing, or not a whole safetensors file; copy it again") from error
 
 
-def check_replaceable(folder: Path, settings_file: str, own_files: Set[str], overwrite: bool) -> None:
+def check_replaceable(folder: Path, settings_file: str, own_files: Set[str], inputs: Inputs, overwrite: bool) -> None:
     """A folder is replaced whole, so it must hold nothing but a model."""
     if folder.is_dir() and not any(folder.iterdir()):
         return
-    check_free(folder, overwrite)
+    check_outputs(with_contents(folder), inputs, overwrite=overwrite)
     if folder.exists() and not ((folder / settings_file).exists() and {f.name for f in folder.iterdir()} <= own_files):
         raise SettingError(f"{folder} holds more than a model, and would be replaced whole; choose another name")
 

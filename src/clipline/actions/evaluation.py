@@ -1,7 +1,7 @@
 """The three official splits of UCF101 or HMDB51."""
 
 import io
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +9,10 @@ import numpy as np
 
 from clipline.actions.fitting import Learner
 from clipline.actions.model import File, Recipe
-from clipline.datasets.actions import read_splits
+from clipline.datasets.actions import benchmark_inputs, read_splits
 from clipline.errors import Failure
 from clipline.features.devices import Device
-from clipline.files.outputs import check_free
+from clipline.files.outputs import Inputs, check_outputs
 from clipline.files.writing import write_atomically
 
 MAX_NUMBERED_CLASSES = 20
@@ -38,12 +38,14 @@ class Benchmark:
     pooling: str
     confusion: list[list[int]]  # [true][predicted] over all splits; the last column counts unreadable videos
     failed: list[Failure]
+    _inputs: Inputs = field(default_factory=Inputs, repr=False, compare=False)  # which the picture must not replace
 
     def draw_confusion(self, out: File, *, overwrite: bool = False) -> None:
         """Write the confusion matrix as a PNG."""
         from matplotlib.figure import Figure
 
-        check_free(out := Path(out), overwrite)
+        out = Path(out)
+        check_outputs([out], self._inputs, overwrite=overwrite)
         counts, few = np.array(self.confusion), len(self.classes) <= MAX_NUMBERED_CLASSES
         shares = counts / counts.sum(1, keepdims=True).clip(1)
         guesses = self.classes + ["unreadable"] * bool(counts[:, -1].any())
@@ -90,4 +92,5 @@ def benchmark(
         pooling=recipe.pooling,
         confusion=confusion.tolist(),
         failed=failed,
+        _inputs=benchmark_inputs(videos, splits, weights),
     )

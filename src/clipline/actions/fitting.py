@@ -20,6 +20,7 @@ from clipline.datasets.actions import Labelled, read_classes
 from clipline.errors import CliplineError, Failure
 from clipline.features.devices import Device, choose_device
 from clipline.features.maps import MapReader, by_segment
+from clipline.files.outputs import Inputs
 from clipline.stored import check_replaceable, write_folder
 from clipline.work import each_readable, parallel_map, track
 
@@ -108,11 +109,12 @@ def train(
 ) -> Trained:
     """Learn the classes of `folder`, which holds a folder of videos for each, and write the model to `out`."""
     out, files = Path(os.path.realpath(out)), {SETTINGS_FILE, WEIGHTS_FILE}
-    check_replaceable(out, SETTINGS_FILE, files, overwrite)
     videos, failed = read_classes(folder), list[Failure]()
+    inputs = Inputs([video.path for video in videos], [weights] if weights else [])
+    check_replaceable(out, SETTINGS_FILE, files, inputs, overwrite)
     learner = Learner(videos, recipe or Recipe(), weights, device, failed)
     tensors = {name: tensor.cpu().contiguous() for name, tensor in learner.fit(videos).state_dict().items()}
-    check_replaceable(out, SETTINGS_FILE, files, overwrite)
+    check_replaceable(out, SETTINGS_FILE, files, inputs, overwrite)
     settings = msgspec.json.format(msgspec.json.encode(learner.settings)) + b"\n"
     write_folder(out, {SETTINGS_FILE: settings, WEIGHTS_FILE: save(tensors)})
     used = [video.label for video in videos if video.path in learner.codes]

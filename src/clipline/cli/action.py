@@ -8,7 +8,7 @@ import clipline
 from clipline.cli import options
 from clipline.cli.terminal import finish, print_json, print_table, say
 from clipline.errors import warn
-from clipline.files.outputs import check_free
+from clipline.files.outputs import check_outputs
 
 app = typer.Typer(description="Recognise actions with TLE and TCBP.", no_args_is_help=True)
 
@@ -90,7 +90,9 @@ def benchmark(
 ) -> None:
     """Train and test on the three official splits of UCF101 or HMDB51."""
     if confusion:
-        check_free(confusion, overwrite)
+        from clipline.datasets.actions import benchmark_inputs
+
+        check_outputs([confusion], benchmark_inputs(videos, splits, _file(weights)), overwrite=overwrite)
     recipe = _recipe(backbone=backbone, pooling=pooling, frames=frames, fine_tune_epochs=fine_tune, seed=seed)
     result = clipline.actions.benchmark(videos, splits, recipe=recipe, weights=_file(weights), device=device)
     if json:

@@ -9,6 +9,7 @@ import clipline
 from clipline.cli import options
 from clipline.cli.terminal import finish, print_json, print_left_out, print_table, printable, say
 from clipline.errors import SettingError, warn
+from clipline.files.outputs import Inputs, check_outputs
 
 if TYPE_CHECKING:
     from clipline.datasets.info import Counts, Info
@@ -34,14 +35,14 @@ def build(
 
     Edited footage is cut at its shots. Footage without cuts is sliced, with gaps and overlaps. Nothing is copied.
     """
-    from clipline.files.outputs import check_free
+    from clipline.media.discover import find_clips
 
     page = out.with_suffix(".html") if out.name else out
     if sheet:
         if page == out:
             raise SettingError(f"{out} cannot name a scene list; give a name such as scenes.jsonl")
-        check_free(out, overwrite)
-        check_free(page, overwrite)
+        videos = find_clips(videos)
+        check_outputs([out, page], Inputs(videos), overwrite=overwrite)
     datasets = clipline.datasets
     built = datasets.build(
         videos, out, cut=cut, extra=extra, validation=validation, test=test, seed=seed, overwrite=overwrite
@@ -51,7 +52,7 @@ def build(
         _print_info(datasets.describe(out))
         if sheet:
             failed += datasets.write_sheet(out, page, overwrite=overwrite)
-        say(f"Wrote {out}" + f", and {page} to check it by eye" * sheet)
+        say(f"Wrote {out}, and {page} to check it by eye" if sheet else f"Wrote {out}")
     finish(failed)
 
 

@@ -6,7 +6,7 @@ from typer import Argument, Option
 import clipline
 from clipline.cli import options
 from clipline.cli.terminal import finish, print_json, print_table, say
-from clipline.files.outputs import check_free
+from clipline.files.outputs import Inputs, check_outputs
 
 Model = Annotated[
     str | None, Option("--model", metavar="MODEL", description="Use the clip representation that this model learned.")
@@ -27,9 +27,15 @@ def embed(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Write one vector for each clip."""
-    check_free(out, overwrite)
+    from clipline.media.discover import find_clips
+
+    clips = find_clips(paths)
+    inputs = Inputs(clips, options.weight_files(weights).values())
+    if model:
+        inputs = inputs.plus([clipline.load_model(model).folder])
+    check_outputs([out], inputs, overwrite=overwrite)
     found = clipline.embeddings.embed_clips(
-        paths,
+        clips,
         model=model,
         modalities=modalities,
         backbones=options.pairs("--backbone", backbone),

@@ -8,10 +8,11 @@ import clipline
 from clipline.cli import options
 from clipline.cli.terminal import finish, say
 from clipline.errors import Failure, SettingError
-from clipline.files.outputs import check_free
+from clipline.files.outputs import Inputs, check_outputs
 
 if TYPE_CHECKING:
     from clipline import Ordering
+    from clipline.export import Written
 
 Join = Annotated[Path | None, Option(metavar="DIR", description="Write one video for each recording.")]
 Report = Annotated[Path | None, Option(metavar="F.html", description="Write a page on which to check every join.")]
@@ -30,15 +31,38 @@ class Exports:
     subtitle_encoding: str | None
     overwrite: bool
 
-    def __post_init__(self) -> None:
+    def check(self, inputs: Inputs) -> None:
         """Refuses what it can before any clip is read."""
-        for folder in filter(None, (self.join, self.links, self.copies)):
+        files = [file for file in (self.report, self.timeline) if file]
+        folders = [folder for folder in (self.join, self.links, self.copies) if folder]
+        for folder in folders:
             if folder.exists() and not folder.is_dir():
                 raise SettingError(f"{folder} is a file; give a folder")
-        for file in filter(None, (self.report, self.timeline)):
+        for file in files:
             if file.is_dir():
                 raise SettingError(f"{file} is a folder; give a file's name")
-            check_free(file, self.overwrite)
+        check_outputs(files, inputs, overwrite=self.overwrite)
+        # Videos may share a folder with numbered files, but links and copies have the same names.
+        for sharing in [self.join], [self.links, self.copies]:
+            check_outputs([*files, *filter(None, sharing)], Inputs(), overwrite=True)
+        for file in files:
+            self._check_not_among_outputs(file)
+        if self.join:
+            from clipline.export.folder import VideoFolder
+
+            VideoFolder(self.join, inputs, count=1, overwrite=self.overwrite)
+
+    def _check_not_among_outputs(self, file: Path) -> None:
+        from clipline.export.folder import is_recording
+        from clipline.files import manifest
+        from clipline.media.own_outputs import NUMBERED
+
+        folders = []
+        if is_recording(file) or file.name == manifest.NAME:
+            folders = [self.join]
+        elif NUMBERED.fullmatch(file.name):
+            folders = [self.links, self.copies]
+        check_outputs([file, *(folder / file.name for folder in folders if folder)], Inputs(), overwrite=True)
 
     def write(self, ordering: "Ordering") -> list[Failure]:
         if not ordering.paths:
@@ -58,10 +82,27 @@ class Exports:
         written = clipline.export.write_videos(
             ordering, self.join, subtitle_encoding=self.subtitle_encoding, overwrite=self.overwrite
         )
-        for video in written.videos:
-            clips = f"{len(video.clips):,} clip{'s' * (len(video.clips) > 1)}"
-            say(f"Wrote {video.path} from {clips}; {'; '.join(video.notes) or 'copied without re-encoding'}")
+        _say_written(written)
         return written.failed
+
+
+def _say_written(written: "Written") -> None:
+    for video in written.videos:
+        clips = "1 clip" if len(video.clips) == 1 else f"{len(video.clips):,} clips"
+        say(f"Wrote {video.path} from {clips}; {'; '.join(video.notes) or 'copied without re-encoding'}")
+    for kept in written.kept:
+        say(f"Kept {kept.path}: {kept.reason}")
+    if not written.videos:
+        return
+    if written.kept:
+        say("The new videos took the free numbers")
+    totals = written.totals
+    say(
+        f"Read {totals.read_seconds:,.2f} s: {totals.written_seconds:,.2f} s written, "
+        f"{totals.trimmed_seconds:,.2f} s trimmed as overlaps, {totals.duplicate_seconds:,.2f} s left out as duplicates"
+    )
+    if totals.without_sound:
+        say(f"No sound in {', '.join(map(str, totals.without_sound))}")
 
 
 def export(
@@ -75,7 +116,11 @@ def export(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Export a saved order. Edit its "groups" first to change the recordings."""
+    from clipline.export.cuts import inputs_of
+
     if not (join or report or timeline or links or copies):
         raise SettingError("nothing to write; give --join, --report, --timeline, --links or --copies")
     exports = Exports(join, report, timeline, links, copies, subtitle_encoding, overwrite)
-    finish(exports.write(clipline.load_ordering(order)))
+    ordering = clipline.load_ordering(order)
+    exports.check(inputs_of(ordering))
+    finish(exports.write(ordering))

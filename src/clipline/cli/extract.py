@@ -47,6 +47,7 @@ def extract(
         files,
         out,
         subtitle_encoding=subtitle_encoding,
+        weights=options.weight_files(weights).values(),
         overwrite=overwrite,
         ray=ray,
     )

@@ -8,6 +8,7 @@ from typer import Option
 import clipline
 from clipline.cli import export, options
 from clipline.cli.terminal import finish, print_json, print_table, say
+from clipline.files.outputs import Inputs
 
 if TYPE_CHECKING:
     from clipline import Ordering
@@ -41,10 +42,15 @@ def order(
 
     Prints a table on a terminal, and one path a line when piped. Names, dates and tags play no part.
     """
+    from clipline.media.discover import find_clips
+
     exports = export.Exports(join, report, timeline, links, copies, subtitle_encoding, overwrite)
+    loaded = clipline.load_model(model, weights=options.weight_files(weights))
+    clips = find_clips(paths)
+    exports.check(Inputs(clips, [loaded.folder, *loaded.weights.values()]))
     ordering = clipline.order(
-        paths,
-        model=clipline.load_model(model, weights=options.weight_files(weights)),
+        clips,
+        model=loaded,
         one_sequence=one_sequence,
         excerpts=excerpts,
         precision=precision,
@@ -64,7 +70,7 @@ def _print_paths(ordering: "Ordering") -> None:
     sys.stdout.buffer.writelines(os.fsencode(path) + b"\n" for path in ordering.paths)
     sys.stdout.flush()
     counts = {
-        "recordings": len(ordering.recordings) * (len(ordering.recordings) > 1),
+        "recordings": len(ordering.recordings) if len(ordering.recordings) > 1 else 0,
         "duplicates": len(ordering.duplicates),
         "joins worth checking": sum(bool(join.doubt) for join in ordering.joins),
     }
@@ -77,8 +83,11 @@ def _print_tables(ordering: "Ordering") -> None:
     for number, recording in enumerate(ordering.recordings, start=1):
         rows = [(1, recording[0], "", "")]
         for place, join in enumerate(map(joins.__getitem__, recording[1:]), start=2):
-            notes = [f"repeats {join.overlap_seconds:.2f} s"] * bool(join.overlap_seconds)
-            notes += [f"check: {join.doubt}"] * bool(join.doubt)
+            notes = []
+            if join.overlap_seconds:
+                notes.append(f"repeats {join.overlap_seconds:.2f} s")
+            if join.doubt:
+                notes.append(f"check: {join.doubt}")
             rows.append((place, join.after, f"{min(99, int(100 * join.confidence))}%", "; ".join(notes)))
         title = f"Recording {number}" if len(ordering.groups) > 1 else ""
         print_table(["#", "Clip", "Follows on", ""], rows, align="rlrl", title=title)

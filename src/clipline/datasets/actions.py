@@ -8,6 +8,7 @@ from pathlib import Path, PureWindowsPath
 
 from clipline.datasets.scene_list import list_text
 from clipline.errors import CliplineError
+from clipline.files.outputs import Inputs
 from clipline.media.discover import find_clips
 
 SPLITS = 1, 2, 3
@@ -83,6 +84,14 @@ def read_splits(videos: str | os.PathLike[str], lists: str | os.PathLike[str]) -
             raise CliplineError(f"{lists}: split {number} has no videos to train on, or none to test on; copy it again")
         splits.append(Split(**sides))
     return Splits(dataset, sorted(classes), len(every), splits)
+
+
+def benchmark_inputs(
+    videos: str | os.PathLike[str], lists: str | os.PathLike[str], weights: str | os.PathLike[str] | None
+) -> Inputs:
+    clips = [str(clip) for clip in find_clips(videos)]
+    texts = [str(text) for text in Path(lists).rglob("*.txt")]
+    return Inputs(clips, texts).plus([str(weights)] if weights else [])
 
 
 def _videos_of_class(folder: Path) -> list[Path]:

@@ -18,7 +18,7 @@ from clipline.datasets.survey import Survey, survey_clips, survey_video
 from clipline.errors import CliplineError, Failure, SettingError, warn
 from clipline.features.store import Store
 from clipline.files.digests import array_digest, digest
-from clipline.files.outputs import check_free
+from clipline.files.outputs import Inputs, check_outputs
 from clipline.media.clip import Clip
 from clipline.media.discover import Paths, find_clips
 from clipline.work import cores, each_readable
@@ -63,9 +63,7 @@ def build(
     if not 0 <= extra <= MAX_EXTRA:
         raise SettingError(f"extra scenes must be from 0 to {MAX_EXTRA:,} a video, got {extra}")
     files, out = find_clips(videos), Path(out)
-    if out.resolve() in {file.resolve() for file in files}:
-        raise SettingError(f"{out} is one of the videos; choose another name for the list")
-    check_free(out, overwrite)
+    check_outputs([out], Inputs(files), overwrite=overwrite)
     # Python holds the bytes of a path that are not UTF-8 as these code points, and JSON cannot.
     unlistable = [file for file in files if re.search("[\udc80-\udcff]", relative(file, out.parent.resolve()))]
     store, failed = Store(), [Failure(file, "its name is not valid Unicode; rename it") for file in unlistable]

@@ -8,6 +8,7 @@ from pathlib import Path
 from clipline.datasets.lsmdc import parse_paper_list
 from clipline.datasets.scene_list import Scene, SceneList, list_text, missing_files, parse_scenes
 from clipline.errors import SettingError
+from clipline.files.outputs import Inputs
 from clipline.media.discover import Paths, listed
 
 PAPER_MAX_CLIPS = 6
@@ -33,21 +34,23 @@ def read_scenes(
     if not 2 <= max_clips <= MAX_SCENE_CLIPS:
         raise SettingError(f"the most clips in a scene must be from 2 to {MAX_SCENE_CLIPS}, got {max_clips}")
     files = tuple(dict.fromkeys(listed(paths)))
-    found: list[Scene | None] = []
+    found: list[Scene] = []
+    dropped: list[Scene] = []
     for path in files:
         if (text := list_text(path)).lstrip().startswith("["):
             found += parse_paper_list(
                 path, text, Path(videos) if videos else None, Path(subtitles) if subtitles else None, subtitle_encoding
             )
         else:
-            found += parse_scenes(path, text)
-    missing = set(missing_files(filter(None, found))) if skip_missing else set()
+            for scene, is_dropped in parse_scenes(path, text):
+                (dropped if is_dropped else found).append(scene)
+    missing = set(missing_files(found)) if skip_missing else set()
 
     kept, left_out = [], Counter[str]()
+    if dropped:
+        left_out["dropped"] = len(dropped)
     for scene in found:
-        if scene is None:
-            left_out["dropped"] += 1
-        elif len(scene.clips) < 2:
+        if len(scene.clips) < 2:
             left_out["fewer than 2 clips"] += 1
         elif len(scene.clips) > max_clips:
             left_out[f"more than {max_clips} clips"] += 1
@@ -55,4 +58,6 @@ def read_scenes(
             left_out["missing files"] += 1
         else:
             kept.append(replace(scene, clips=[replace(c, subtitle_encoding=subtitle_encoding) for c in scene.clips]))
-    return SceneList(kept, dict(left_out), files)
+    named = {clip.path for scene in found + dropped for clip in scene.clips}
+    used = {clip.path for scene in kept for clip in scene.clips}
+    return SceneList(kept, dict(left_out), files, Inputs(named - used, [subtitles] if subtitles else []))

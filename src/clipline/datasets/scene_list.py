@@ -11,6 +11,7 @@ import msgspec
 from msgspec import Struct
 
 from clipline.errors import CliplineError, SettingError, check_choice
+from clipline.files.outputs import Inputs, check_outputs
 from clipline.files.text import read_text
 from clipline.files.writing import write_atomically
 from clipline.media.clip import Clip
@@ -38,6 +39,13 @@ class SceneList:
     scenes: list[Scene] = field(repr=False)
     left_out: dict[str, int] = field(default_factory=dict)  # counts of scenes, by reason
     files: tuple[Path, ...] = ()
+    # What the lists name outside `scenes`: the clips of scenes that were left out, and subtitles given apart.
+    other_inputs: Inputs = field(default_factory=Inputs, repr=False, compare=False)
+
+    @property
+    def inputs(self) -> Inputs:
+        clips = {clip.path for scene in self.scenes for clip in scene.clips}
+        return Inputs([*clips, *self.other_inputs.clips], [*self.files, *self.other_inputs.others])
 
     @property
     def name(self) -> str:
@@ -105,6 +113,8 @@ class _SceneLine(Struct, omit_defaults=True, forbid_unknown_fields=True, kw_only
 
 def write_scenes(path: str | os.PathLike[str], scenes: Iterable[Scene]) -> None:
     """Paths are written relative to the list, so that the two can move together."""
+    scenes = list(scenes)
+    check_outputs([Path(path)], SceneList(scenes).inputs, overwrite=True)
     folder = Path(path).parent.resolve()
     lines: list[Any] = [_Header(FORMAT, VERSION)]
     for number, scene in enumerate(scenes, start=1):
@@ -129,14 +139,14 @@ def list_text(path: Path, encoding: str | None = None) -> str:
     return read_text(path, encoding)
 
 
-def parse_scenes(path: Path, text: str) -> Iterator[Scene | None]:
-    """Each line's scene, or None for one that was dropped."""
+def parse_scenes(path: Path, text: str) -> Iterator[tuple[Scene, bool]]:
+    """Each line's scene, and whether it was dropped."""
     folder = path.resolve().parent
     for _, line in _scene_lines(path, text):
         given = [_ClipLine(clip) if isinstance(clip, str) else clip for clip in line.clips]
         clips = [Clip(_located(folder, clip.path), clip.span_seconds, clip.text) for clip in given]
         source = line.source or (given[0].path if given and given[0].span_seconds else f"scene {line.id}")
-        yield None if line.dropped else Scene(clips, source, cast(Split, line.split), line.kind, str(line.id))
+        yield Scene(clips, source, cast(Split, line.split), line.kind, str(line.id)), line.dropped
 
 
 def drop_scenes(path: str | os.PathLike[str], ids: Iterable[str], *, restore: bool = False) -> None:

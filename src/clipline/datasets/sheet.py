@@ -13,7 +13,7 @@ from clipline.datasets.slices import KINDS
 from clipline.errors import Failure
 from clipline.features.pictures import image_tags
 from clipline.features.store import Store
-from clipline.files.outputs import check_free
+from clipline.files.outputs import check_outputs
 from clipline.files.writing import write_atomically
 from clipline.media.clip import Clip
 from clipline.media.container import Source
@@ -28,8 +28,8 @@ SLICED_SHOWN = 8
 
 def write_sheet(scenes: Paths | SceneList, out: str | os.PathLike[str], *, overwrite: bool = False) -> list[Failure]:
     """Returns the clips that could not be shown."""
-    check_free(out := Path(out), overwrite)
-    listing = read_scenes(scenes)
+    listing, out = read_scenes(scenes), Path(out)
+    check_outputs([out], listing.inputs, overwrite=overwrite)
     by_source = grouped_by_source(listing.split("all"))
     shown = {source: _shown(some) for source, some in by_source.items()}
     clips = distinct_clips(scene for some in shown.values() for scene in some)

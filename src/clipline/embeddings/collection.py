@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 
 from clipline.errors import CliplineError, Failure, SettingError
-from clipline.files.outputs import check_free
+from clipline.files.outputs import Inputs, check_outputs
 from clipline.files.writing import atomic
 from clipline.media.container import check_file
 
@@ -46,6 +46,7 @@ class Embeddings:
     origin: Origin
     lengths: np.ndarray = field(default_factory=lambda: np.zeros(0), repr=False)  # spares each search a pass
     failed: list[Failure] = field(default_factory=list)
+    made_with: list[Path] = field(default_factory=list, repr=False)  # the model's folder and the weight files
 
     def __post_init__(self) -> None:
         self.paths, self.vectors = np.asarray(self.paths, str), np.asarray(self.vectors, np.float32)
@@ -66,7 +67,9 @@ class Embeddings:
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """As `numpy.savez` would, but with each array aligned, so that `load` can map it and need not read it."""
-        check_free(path := Path(path), overwrite)
+        path = Path(path)
+        clips = [*self.paths.tolist(), *(failure.path for failure in self.failed)]
+        check_outputs([path], Inputs(clips, self.made_with), overwrite=overwrite)
         arrays = {"vectors": self.vectors, "paths": self.paths, "lengths": self.lengths}
         arrays |= {"model": np.array(msgspec.json.encode(self.origin).decode()), "version": np.array(VERSION)}
         with atomic(path) as scratch, scratch.open("wb") as file, zipfile.ZipFile(file, "w") as archive:

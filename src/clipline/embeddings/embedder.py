@@ -97,7 +97,12 @@ def embed_clips(
     if not found:
         raise CliplineError(f"none of the clips can be read; {failed[0]}")
     vectors, origins = zip(*found.values(), strict=True)
-    return Embeddings(np.array(list(map(str, found))), np.stack(vectors), origins[0], failed=failed)
+    made_with = [Path(file) for file in weights.values()]
+    if loaded:
+        made_with += [loaded.folder, *map(Path, loaded.weights.values())]
+    return Embeddings(
+        np.array(list(map(str, found))), np.stack(vectors), origins[0], failed=failed, made_with=made_with
+    )
 
 
 def search(

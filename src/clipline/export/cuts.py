@@ -1,18 +1,20 @@
-"""What all exports share: how much of each clip is used, and which files may be written."""
+"""What all exports share: how much of each clip is used, and which files they read."""
 
-import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from clipline.errors import SettingError
+from clipline.errors import ClipError
 from clipline.features.store import Store
-from clipline.files.outputs import check_free
+from clipline.files.outputs import Inputs
 from clipline.media.clip import Clip
 from clipline.media.segments import Reader
 from clipline.ordering import Join, Ordering
 from clipline.ordering.ends import read_ends
+from clipline.ordering.saved import SavedOrdering
 from clipline.work import parallel_map
+
+ROUNDING_SECONDS = 0.001  # an order gives its overlaps to the millisecond
 
 
 @dataclass(frozen=True)
@@ -27,29 +29,41 @@ class Cut:
 
 
 def cuts_of(ordering: Ordering, groups: Iterable[list[Path]]) -> list[list[Cut]]:
-    store, joins = Store(), {join.after: join for join in ordering.joins}
-
-    def cut(path: Path) -> Cut:
-        return Cut(path, read_ends(Reader(Clip(path)), store).form.seconds, joins.get(path))
-
-    return [list(parallel_map(cut, group)) for group in groups]
-
-
-def check_targets(targets: Iterable[Path], ordering: Ordering, overwrite: bool) -> None:
-    """Even with `overwrite`, no clip is ever replaced."""
-    inputs = [*ordering.paths, *(failure.path for failure in ordering.failed)]
-    taken = {os.path.realpath(path) for path in inputs} | {_place(path) for path in inputs}
-    for target in targets:
-        if _place(target) in taken:
-            raise SettingError(f"{target} is one of the clips; write to another place")
-        check_free(target, overwrite)
+    joins = {(join.before, join.after): join for join in ordering.joins}
+    found = []
+    for group in groups:
+        lengths = dict(zip(group, parallel_map(seconds_of, group), strict=True))
+        cuts: list[Cut] = []
+        for clip in group:
+            join = joins.get((cuts[-1].path, clip)) if cuts else None
+            if join:
+                _check_overlap(join, lengths)
+            cuts.append(Cut(clip, lengths[clip], join))
+        found.append(cuts)
+    return found
 
 
-def numbered(count: int) -> list[str]:
-    """From 1, padded so that they sort."""
-    return [f"{number:0{max(2, len(str(count)))}}" for number in range(1, count + 1)]
+def check_overlaps(ordering: Ordering) -> None:
+    """For an export that needs no cuts. Only clips that overlap are read."""
+    for join in ordering.joins:
+        if join.overlap_seconds:
+            _check_overlap(join, {clip: seconds_of(clip) for clip in (join.before, join.after)})
 
 
-def _place(path: Path) -> str:
-    """Where the name itself is, even if it is a link."""
-    return str(path.parent.resolve() / path.name)
+def seconds_of(clip: Path) -> float:
+    return read_ends(Reader(Clip(clip)), Store()).form.seconds
+
+
+def inputs_of(ordering: Ordering) -> Inputs:
+    clips = [*ordering.paths, *(clip for group in ordering.groups for clip in group)]
+    clips += [failure.path for failure in ordering.failed]
+    if isinstance(ordering, SavedOrdering):
+        return Inputs(list(dict.fromkeys(clips + ordering.unused)), [ordering.file])
+    return Inputs(list(dict.fromkeys(clips)))
+
+
+def _check_overlap(join: Join, lengths: dict[Path, float]) -> None:
+    for clip in join.before, join.after:
+        if not 0 <= join.overlap_seconds <= lengths[clip] + ROUNDING_SECONDS:  # also if it is NaN
+            cause = f"an overlap of {join.overlap_seconds:g} s does not fit its {lengths[clip]:g} s"
+            raise ClipError(clip, f"{cause}; mend the order's joins")

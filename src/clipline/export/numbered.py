@@ -1,37 +1,82 @@
 """Links or copies whose names sort in order."""
 
+import filecmp
+import itertools
 import os
-import re
-import shutil
+from collections import defaultdict
 from pathlib import Path
 
 from clipline.errors import warn
-from clipline.export.cuts import check_targets, numbered
-from clipline.files.writing import atomic
+from clipline.export.cuts import check_overlaps, inputs_of
+from clipline.files.outputs import check_outputs
+from clipline.files.writing import atomic, copy_atomically, remove_abandoned
+from clipline.media.own_outputs import NUMBERED, short_stem
 from clipline.media.subtitles import find_sidecars
 from clipline.ordering import Ordering
 from clipline.work import track
-
-MAX_STEM_BYTES = 200  # file systems allow 255 for a whole name
 
 
 def write_numbered(
     ordering: Ordering, folder: str | os.PathLike[str], *, copy: bool = False, overwrite: bool = False
 ) -> list[Path]:
-    """`01-03 NAME` is the third clip of the first recording. Subtitle files go along, and duplicates do not."""
-    folder, recordings, sources = Path(folder), ordering.recordings, {}
-    for recording, clips in zip(numbered(len(recordings)), recordings, strict=True):
-        for number, clip in zip(numbered(len(clips)), clips, strict=True):
-            stem = f"{recording}-{number} {os.fsdecode(os.fsencode(clip.stem)[:MAX_STEM_BYTES])}"
-            for ending, file in {clip.suffix: clip, **find_sidecars(clip)}.items():
-                sources[folder / f"{stem}{ending}"] = file
-    check_targets(sources, ordering, overwrite)
+    """`01-03 NAME` is the third clip of the first recording. Subtitle files go along, and duplicates do not.
+
+    `overwrite` replaces links, and copies of these clips. Any other file stays, and its recording's number is skipped.
+    """
+    folder = Path(folder)
+    check_overlaps(ordering)
+    recordings = [_named_files(clips) for clips in ordering.recordings]
+    originals = defaultdict(list)
+    for files in recordings:
+        for name, file in files.items():
+            originals[_unnumbered(name)].append(file)
+    numbers = itertools.count(1)
+    sources: dict[Path, Path] = {}
+    kept: list[Path] = []
+    for files in recordings:
+        for number in numbers:
+            targets = {folder / f"{_padded(number, len(recordings))}-{name}": file for name, file in files.items()}
+            only_copies = [target for target in targets if overwrite and _is_only_copy(target, originals)]
+            if not only_copies:
+                sources |= targets
+                break
+            kept += only_copies
+    check_outputs([*sources, *kept], inputs_of(ordering), overwrite=overwrite, follow_links=False)
+
+    remove_abandoned(folder)
     for target, file in track(sources.items(), "Copying" if copy else "Linking", len(sources)):
-        with atomic(target, durable=copy) as scratch:
-            if copy:
-                shutil.copyfile(file, scratch)
-            else:
+        if copy:
+            copy_atomically(file, target, keep_time=True)  # by which a later run knows a large file for a copy
+        else:
+            with atomic(target) as scratch:
                 scratch.symlink_to(file.resolve())
-    if others := [file for file in folder.glob("*") if re.match(r"\d+-\d+ ", file.name) and file not in sources]:
+    if kept:
+        warn(f"{kept[0]} was kept, since it may be the only copy; the new files took free numbers")
+    elif others := [file for file in folder.glob("*") if NUMBERED.fullmatch(file.name) and file not in sources]:
         warn(f"{folder} also holds {len(others)} numbered files of another order, such as {others[0].name}")
     return list(sources)
+
+
+def _named_files(clips: list[Path]) -> dict[str, Path]:
+    """A recording's clips and subtitle files, by what follows the recording's number in their new names."""
+    files = {}
+    for number, clip in enumerate(clips, start=1):
+        for ending, file in {clip.suffix: clip, **find_sidecars(clip)}.items():
+            files[f"{_padded(number, len(clips))} {short_stem(clip)}{ending}"] = file
+    return files
+
+
+def _is_only_copy(target: Path, originals: dict[str, list[Path]]) -> bool:
+    if target.is_symlink() or not target.exists():
+        return False
+    filecmp.clear_cache()  # it goes by sizes and times alone
+    return not any(filecmp.cmp(target, file, shallow=False) for file in originals[_unnumbered(target.name)])
+
+
+def _unnumbered(name: str) -> str:
+    return name.partition(" ")[2]
+
+
+def _padded(number: int, count: int) -> str:
+    """So that the numbers up to `count` sort."""
+    return f"{number:0{max(2, len(str(count)))}}"

@@ -6,9 +6,10 @@ from importlib import resources
 from pathlib import Path
 from string import Template
 
-from clipline.export.cuts import Cut, check_targets, cuts_of
+from clipline.export.cuts import Cut, cuts_of, inputs_of
 from clipline.features.pictures import image_tags
 from clipline.features.store import Store
+from clipline.files.outputs import check_outputs
 from clipline.files.writing import write_atomically
 from clipline.ordering import Duplicate, Ordering
 from clipline.work import parallel_map, track
@@ -17,7 +18,8 @@ JOIN_PIXELS, STRIP_PIXELS = 224, 128
 
 
 def write_report(ordering: Ordering, out: str | os.PathLike[str], *, overwrite: bool = False) -> None:
-    check_targets([out := Path(out)], ordering, overwrite)
+    out = Path(out)
+    check_outputs([out], inputs_of(ordering), overwrite=overwrite)
     store, kept = Store(), len(ordering.recordings)
     spare = [[duplicate.path] for duplicate in ordering.duplicates]
     groups = cuts_of(ordering, ordering.recordings + spare)
@@ -42,8 +44,10 @@ def write_report(ordering: Ordering, out: str | os.PathLike[str], *, overwrite: 
 
     doubtful = sum(bool(join.doubt) for join in ordering.joins)
     facts = [_count(len(ordering.paths), "clip"), _clock(sum(_length(group) for group in groups[:kept]))]
-    facts += [f'<a href="#duplicates">{_count(len(spare), "duplicate")}</a>'] * bool(spare)
-    facts += [f'<a href="#unreadable">{len(ordering.failed):,} unreadable</a>'] * bool(ordering.failed)
+    if spare:
+        facts.append(f'<a href="#duplicates">{_count(len(spare), "duplicate")}</a>')
+    if ordering.failed:
+        facts.append(f'<a href="#unreadable">{len(ordering.failed):,} unreadable</a>')
     only = f'<label><input type="checkbox"> Only the {_count(doubtful, "join")} to check</label>'
     text = Template(resources.files(__package__).joinpath("report.html").read_text("utf-8")).substitute(
         title=_count(kept, "recording"),
@@ -70,8 +74,11 @@ class _Page:
             )
             if join := cut.join:
                 percent = min(99, int(100 * join.confidence))
-                notes = [f"{join.overlap_seconds:.2f} s repeated, trimmed"] * bool(join.overlap_seconds)
-                notes += [_text(join.doubt)] * bool(join.doubt)
+                notes = []
+                if join.overlap_seconds:
+                    notes.append(f"{join.overlap_seconds:.2f} s repeated, trimmed")
+                if join.doubt:
+                    notes.append(_text(join.doubt))
                 verdict = (
                     f"<span>{place - 1} → {place}</span><meter value={percent} max=100></meter><b>{percent}%</b>"
                     + (f"<small>{' · '.join(notes)}</small>" if notes else "")
@@ -79,8 +86,11 @@ class _Page:
                 cards.append(self._card(f"id={anchor} class={mark}", (join.before, 2), (cut.path, 0), verdict))
         doubtful = sum(bool(cut.join and cut.join.doubt) for cut in cuts)
         facts = f"{_count(len(cuts), 'clip') if cards else self._name(cuts[0].path)} · {_clock(_length(cuts))}"
-        facts += f" · <em>{doubtful:,} to check</em>" * bool(doubtful)
-        body = f"<nav>{''.join(frames)}</nav>" + f"<div class=cards>{''.join(cards)}</div>" * bool(cards)
+        if doubtful:
+            facts += f" · <em>{doubtful:,} to check</em>"
+        body = f"<nav>{''.join(frames)}</nav>"
+        if cards:
+            body += f"<div class=cards>{''.join(cards)}</div>"
         return _section(f"r{number}", f"Recording {number}", facts, body, "" if cards else "single")
 
     def duplicate(self, duplicate: Duplicate) -> str:
@@ -114,7 +124,7 @@ def _text(value: object) -> str:
 
 
 def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def _clock(seconds: float) -> str:

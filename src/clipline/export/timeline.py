@@ -3,7 +3,8 @@
 import os
 from pathlib import Path
 
-from clipline.export.cuts import check_targets, cuts_of
+from clipline.export.cuts import cuts_of, inputs_of
+from clipline.files.outputs import check_outputs
 from clipline.files.writing import write_atomically
 from clipline.media.container import Source
 from clipline.media.video import Video
@@ -15,7 +16,8 @@ def write_timeline(ordering: Ordering, out: str | os.PathLike[str], *, overwrite
     from opentimelineio import schema
     from opentimelineio.opentime import RationalTime, TimeRange
 
-    check_targets([out := Path(out)], ordering, overwrite)
+    out = Path(out)
+    check_outputs([out], inputs_of(ordering), overwrite=overwrite)
     pictures, sounds = schema.Track("Picture", kind="Video"), schema.Track("Sound", kind="Audio")
     start = None
     for number, cuts in enumerate(cuts_of(ordering, ordering.recordings), start=1):
@@ -23,7 +25,8 @@ def write_timeline(ordering: Ordering, out: str | os.PathLike[str], *, overwrite
             video = Video(Source(cut.path))
             rate = float(video.rate)
             start = start or RationalTime(0, rate)  # editors take the timeline's rate from this
-            frames, skipped = max(1, round(cut.seconds * rate)), round(cut.repeated_seconds * rate)
+            frames = max(1, round(cut.seconds * rate))
+            skipped = min(frames, round(cut.repeated_seconds * rate))
             whole = TimeRange(RationalTime(0, rate), RationalTime(frames, rate))
             used = TimeRange(RationalTime(skipped, rate), RationalTime(frames - skipped, rate))
             name, url = _text(cut.path.name), cut.path.absolute().as_uri()

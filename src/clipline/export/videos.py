@@ -1,14 +1,17 @@
-"""One video for each recording, with its subtitles beside it."""
+"""One video for each recording, with its subtitles and a manifest beside it."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from clipline.errors import Failure
+from clipline.errors import ClipError, Failure
+from clipline.export.accounts import Totals, describe_duplicates, describe_pieces, subtitle_sources, totals_of
 from clipline.export.captions import subtitles_of
-from clipline.export.cuts import check_targets, cuts_of, numbered
+from clipline.export.cuts import cuts_of, inputs_of
+from clipline.export.folder import Kept, VideoFolder
 from clipline.export.parts import parts_of
-from clipline.files.writing import remove_abandoned, write_atomically
+from clipline.files.manifest import Output, Recording, Stamp
+from clipline.files.writing import copy_atomically, remove_abandoned, write_atomically
 from clipline.media.joining import suffix_for, write_joined
 from clipline.ordering import Ordering
 from clipline.work import each_readable
@@ -25,29 +28,67 @@ class Joined:
 class Written:
     videos: list[Joined]
     failed: list[Failure]
+    totals: Totals = field(default_factory=Totals)
+    kept: list[Kept] = field(default_factory=list)
 
 
 def write_videos(
     ordering: Ordering, folder: str | os.PathLike[str], *, subtitle_encoding: str | None = None, overwrite: bool = False
 ) -> Written:
-    """Write `recording-01.mp4` and so on, without overlaps and duplicates. One that fails does not stop the others."""
-    folder, recordings = Path(folder), ordering.recordings
-    stems = [f"recording-{number}" for number in numbered(len(recordings))]
-    check_targets(
-        (file for file in folder.glob("recording-*") if file.name.split(".")[0] in stems), ordering, overwrite
-    )
-    remove_abandoned(folder)
+    """Write `recording-01.mp4` and so on, without overlaps and duplicates. One that fails does not stop the others.
 
-    def write(index: int) -> Joined:
-        (cuts,) = cuts_of(ordering, [recordings[index]])
-        parts = parts_of(cuts)
-        target = folder / f"{stems[index]}{suffix_for(parts)}"
-        subtitles, notes = subtitles_of(parts, ordering.duplicates, subtitle_encoding)
-        notes = write_joined(parts, target) + notes
-        for ending, content in subtitles.items():
-            write_atomically(target.with_suffix(ending), content)
-        return Joined(target, recordings[index], notes)
-
+    `overwrite` removes the videos of an earlier run, but for those that were changed since or may be the only copy.
+    """
+    recordings = ordering.recordings
+    out = VideoFolder(Path(folder), inputs_of(ordering), count=len(recordings), overwrite=overwrite)
+    remove_abandoned(out.path)
     failed: list[Failure] = []
-    written = each_readable(write, range(len(recordings)), "Joining", failed, parallel=False)
-    return Written([joined for _, joined in written], failed)
+
+    def write(clips: list[Path]) -> tuple[Joined, Recording]:
+        return _write_recording(clips, ordering, out, subtitle_encoding)
+
+    try:
+        written = [result for _, result in each_readable(write, recordings, "Joining", failed, parallel=False)]
+        if written and not failed:  # or an earlier video could go with nothing in its place
+            out.clear_stale()
+    finally:
+        out.save()
+    totals = totals_of([(joined.clips, recording) for joined, recording in written])
+    return Written([joined for joined, _ in written], failed, totals, out.kept())
+
+
+def _write_recording(
+    clips: list[Path], ordering: Ordering, out: VideoFolder, encoding: str | None
+) -> tuple[Joined, Recording]:
+    duplicates = [copy for copy in ordering.duplicates if copy.original in clips and copy.path.exists()]
+    try:
+        (cuts,) = cuts_of(ordering, [clips])
+        parts = parts_of(cuts)
+        # Before they are read, so that a piece that changes meanwhile counts as changed.
+        pieces = describe_pieces(cuts, parts, out.path)
+        left_out = describe_duplicates(duplicates, out.path)
+        subtitles, subtitle_notes = subtitles_of(parts, duplicates, encoding)
+    except ClipError:
+        out.skip_number()
+        raise
+
+    is_lone = len(clips) == 1
+    suffix = clips[0].suffix if is_lone else suffix_for(parts)
+    stem = out.next_stem([suffix, *subtitles])
+    video = out.path / f"{stem}{suffix}"
+    if is_lone:
+        copy_atomically(clips[0], video)
+        notes = []
+    else:
+        notes = write_joined(parts, video)
+    out.clear_beside(video)
+    subtitle_files = []
+    for ending, content in subtitles.items():
+        file = out.path / f"{stem}{ending}"
+        write_atomically(file, content)
+        subtitle_files.append(Output(file.name, Stamp.of(file)))
+
+    sources = subtitle_sources([*clips, *(copy.path for copy in duplicates)], out.path) if subtitles else []
+    recording = Recording(Output(video.name, Stamp.of(video)), subtitle_files, pieces, left_out, sources)
+    out.add(recording)
+    return Joined(video, clips, notes + subtitle_notes), recording

@@ -1,7 +1,7 @@
 """Features of many clips, each into a file of its own."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -9,6 +9,7 @@ from clipline.cluster import Job, each_file
 from clipline.errors import ClipError, Failure
 from clipline.features.extractor import Extractor
 from clipline.features.result import SUFFIX, key_in
+from clipline.files.outputs import Inputs, check_outputs
 from clipline.files.writing import remove_abandoned, write_atomically
 from clipline.media.clip import Clip
 from clipline.media.segments import Reader
@@ -20,16 +21,20 @@ def extract_to_folder(
     folder: Path,
     *,
     subtitle_encoding: str | None = None,
+    weights: Collection[Path] = (),
     overwrite: bool = False,
     ray: str | None = None,
 ) -> tuple[list[Path], list[Failure]]:
     """The files that hold the features, and the clips that failed. A file that is up to date is left as it is."""
+    present = [file for file in files if os.path.lexists(file)]
+    root = Path(os.path.commonpath([_located(file).parent for file in present] or [Path.cwd()]))
+    # Whether other features may be replaced is settled file by file, once they are known.
+    targets = [folder / _name(file, root) for file in present]
+    check_outputs(targets, Inputs(files, weights), overwrite=True)
     folder.mkdir(parents=True, exist_ok=True)
     remove_abandoned(folder)
-    # Subfolders are kept, so equal names cannot collide.
-    root = os.path.commonpath([_located(file).parent for file in files if os.path.lexists(file)] or [Path.cwd()])
     failed: list[Failure] = []
-    prepare = partial(_writer, make_extractor, Path(root), folder.absolute(), subtitle_encoding, overwrite)
+    prepare = partial(_writer, make_extractor, root, folder.absolute(), subtitle_encoding, overwrite)
     return [folder / name for _, name in each_file(prepare, files, "Extracting", failed, ray)], failed
 
 
@@ -40,7 +45,8 @@ def _writer(
 
     def write(file: Path, threads: int) -> str:
         key = extractor.key(clip := Clip(file, subtitle_encoding=encoding))
-        target = folder / (name := f"{_located(file).relative_to(root)}{SUFFIX}")
+        name = _name(file, root)
+        target = folder / name
         if key_in(target) != key:
             features = extractor.read(Reader(clip, threads=threads))
             if target.exists() and not overwrite and target.read_bytes() != features.to_bytes(key_in(target)):
@@ -50,6 +56,11 @@ def _writer(
         return name
 
     return write
+
+
+def _name(file: Path, root: Path) -> str:
+    """Subfolders are kept, so equal names cannot collide."""
+    return f"{_located(file).relative_to(root)}{SUFFIX}"
 
 
 def _located(file: Path) -> Path:

@@ -8,6 +8,7 @@ from typing import Any
 
 WHOLE_HASH_BYTES = 8 << 20
 SAMPLE_BYTES = 1 << 20
+SPREAD_SAMPLES = 16
 # Two writes this close together may leave the same time on a file.
 CLOCK_TICK_SECONDS = 2
 
@@ -36,6 +37,20 @@ def fingerprint(path: Path) -> str:
     stamp = status.st_size, status.st_ino, status.st_mtime_ns, status.st_ctime_ns
     settled = time.time() - status.st_ctime > CLOCK_TICK_SECONDS
     return _remembered_fingerprint(path.absolute(), stamp) if settled else _fingerprint(path, stamp)
+
+
+def portable_fingerprint(path: Path) -> str:
+    """Like `fingerprint`, but the same after a move, or in a copy that keeps the time of the last write."""
+    status = path.stat()
+    if status.st_size <= WHOLE_HASH_BYTES:
+        return fingerprint(path)
+    length = SAMPLE_BYTES // SPREAD_SAMPLES
+    samples = hashlib.sha256()
+    with path.open("rb") as file:
+        for index in range(SPREAD_SAMPLES):
+            file.seek((status.st_size - length) * index // (SPREAD_SAMPLES - 1))
+            samples.update(file.read(length))
+    return digest(samples.hexdigest(), status.st_size, status.st_mtime_ns)
 
 
 def _fingerprint(path: Path, stamp: tuple[int, ...]) -> str:

@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from clipline.errors import CliplineError
+
 # A scratch file that nothing has written to for this long has no owner.
 IDLE_SECONDS = 600
 
@@ -44,6 +46,19 @@ def remove_abandoned(folder: Path) -> None:
                 and path.stat().st_mtime < time.time() - IDLE_SECONDS
             ):
                 path.unlink()
+
+
+def copy_atomically(source: Path, target: Path, *, keep_time: bool = False) -> None:
+    status = source.stat()
+    try:
+        with atomic(target, durable=True) as scratch:
+            shutil.copyfile(source, scratch)
+    except OSError as error:
+        remedy = "check the free space and the permissions"
+        raise CliplineError(f"{target}: cannot be written ({error.strerror or error}); {remedy}") from error
+    if keep_time:
+        with suppress(OSError):  # some shared drives do not allow it
+            os.utime(target, ns=(status.st_atime_ns, status.st_mtime_ns))
 
 
 def write_atomically(target: Path, content: bytes) -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from clipline.errors import ClipError, CliplineError
 from clipline.media.container import INDEX_MISSING, Source
+from clipline.media.own_outputs import without_joined, without_numbered
 from clipline.media.video import Video
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
@@ -23,16 +24,24 @@ def listed(paths: Paths) -> list[Path]:
 
 
 def find_clips(paths: Paths) -> list[Path]:
-    """Each named file, and each video in a named folder or below it. A file that is reached twice counts once."""
-    found: dict[str, Path] = {}
+    """Each named file, and each video in a named folder or below it. A file that is reached twice counts once.
+
+    In a folder, clipline's own outputs are passed over if what they were made from is found too.
+    """
     given = listed(paths)
+    files: list[Path] = []
     for path in given:
-        for file in _videos_in(path) if os.path.isdir(path) else [path]:  # noqa: PTH112 (never raises)
-            found.setdefault(os.path.realpath(file), file)
+        files += _videos_in(path) if os.path.isdir(path) else [path]  # noqa: PTH112 (never raises)
+    named = set(given)
+    found: dict[str, Path] = {}
+    for file in without_numbered(files, named):
+        found.setdefault(os.path.realpath(file), file)
     if not found:
         places = ", ".join(map(str, given)) or "an empty list"
         raise CliplineError(f"no video clips in {places}; give video files, or a folder that holds some")
-    return list(found.values())
+    # A named file may have been reached through its folder first, under another spelling.
+    named |= {found[place] for place in map(os.path.realpath, given) if place in found}
+    return without_joined(list(found.values()), named)
 
 
 def _videos_in(folder: Path) -> Iterator[Path]:

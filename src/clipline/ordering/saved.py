@@ -3,12 +3,13 @@
 import json
 import os
 from collections import Counter
+from dataclasses import dataclass, field, fields
 from itertools import pairwise
 from pathlib import Path
 
 import msgspec
 
-from clipline.errors import CliplineError
+from clipline.errors import CliplineError, Failure
 from clipline.files.text import read_text
 from clipline.media.container import check_file
 from clipline.ordering.arrange import order
@@ -22,7 +23,20 @@ class _Saved(msgspec.Struct):
     paths: list[Path] = []
     joins: list[Join] = []
     duplicates: list[Duplicate] = []
+    failed: list[Failure] = []
     version: int = VERSION
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SavedOrdering(Ordering):
+    """Knows its file and the other clips named there, so that no export replaces them."""
+
+    file: Path = field(repr=False)
+    unused: list[Path] = field(repr=False)
+
+    def __eq__(self, other: object) -> bool:
+        names = [part.name for part in fields(Ordering)]
+        return isinstance(other, Ordering) and all(getattr(self, name) == getattr(other, name) for name in names)
 
 
 def load_ordering(path: str | os.PathLike[str]) -> Ordering:
@@ -39,14 +53,19 @@ def load_ordering(path: str | os.PathLike[str]) -> Ordering:
     known = {(join.before, join.after): join for join in saved.joins}
     pairs = [pair for group in groups for pair in pairwise(group)]
     place = {clip: index for index, clip in enumerate(saved.paths)}
-    for a, b in pairs if set(pairs) == set(known) else ():
-        if known[a, b].confidence > 0.999 and place.get(a, 0) > place.get(b, len(place)):
-            raise CliplineError(f'{path}: "paths" puts {b} before {a}, but only "groups" is read; edit that')
+    if set(pairs) == set(known):  # "groups" was not edited
+        for a, b in pairs:
+            if known[a, b].confidence > 0.999 and place.get(a, 0) > place.get(b, len(place)):
+                raise CliplineError(f'{path}: "paths" puts {b} before {a}, but only "groups" is read; edit that')
     joins = [known.get(pair) or _measured(*pair) for pair in pairs]
     alone = {group[0] for group in groups if len(group) == 1}
-    # A duplicate counts again once it is moved into a recording, or its original is taken out.
-    duplicates = [copy for copy in saved.duplicates if copy.path in alone and copy.original in clips]
-    return Ordering(clips, groups, joins, duplicates=duplicates)
+    # A duplicate counts again once it is moved into a recording, or its original is in none.
+    copies = [copy for copy in saved.duplicates if copy.path in alone]
+    recorded = set(clips) - {copy.path for copy in copies}
+    duplicates = [copy for copy in copies if copy.original in recorded]
+    named = {*saved.paths, *(failure.path for failure in saved.failed)}
+    unused = sorted(named - set(clips))
+    return SavedOrdering(clips, groups, joins, duplicates=duplicates, file=path.absolute(), unused=unused)
 
 
 def _parse(path: Path) -> _Saved:

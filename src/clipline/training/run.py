@@ -72,10 +72,11 @@ def train(
     """
     listing, out, where = read_scenes(scenes), Path(out).resolve(), choose_device(device)
     checkpoint = out.with_name(f"{out.name}.checkpoint")
-    check_replaceable(out, overwrite)
-    check_replaceable(checkpoint, overwrite=True)
-    out.parent.mkdir(parents=True, exist_ok=True)
     start = None if init is None else load_model(init)
+    inputs = listing.inputs.plus((weights or {}).values()).plus([start.folder] if start else [])
+    check_replaceable(out, inputs, overwrite)
+    check_replaceable(checkpoint, inputs, overwrite=True)
+    out.parent.mkdir(parents=True, exist_ok=True)
     recipe = recipe or (Recipe().continuing(start.settings.architecture) if start else Recipe())
     if start and recipe.architecture(start.settings.architecture.streams) != start.settings.architecture:
         raise SettingError(f"{start.folder}: a model to start from keeps its architecture; leave those settings out")
@@ -108,7 +109,7 @@ def train(
             origin = None if start is None else "default" if start.folder == DEFAULT_FOLDER else start.folder.name
             text = card(settings, recipe, listing, prepared.examples, scores, origin).encode(errors="replace")
             curves = plot(progress.points, scores.chance if scores else None)
-            check_replaceable(out, overwrite)
+            check_replaceable(out, inputs, overwrite)
             save_model(out, trainer, settings, {CARD_FILE: text, CURVES_FILE: curves})
             shutil.rmtree(checkpoint, ignore_errors=True)
         team.wait()

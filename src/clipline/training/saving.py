@@ -10,6 +10,7 @@ from safetensors.torch import load_file, save
 from torch import Tensor
 
 from clipline import stored
+from clipline.files.outputs import Inputs
 from clipline.ordering.model import SETTINGS_FILE, WEIGHTS_FILE, Settings
 from clipline.training.trainer import Trainer
 
@@ -33,8 +34,8 @@ class Progress(msgspec.Struct):
         return self.points[-1].step if self.points else 0
 
 
-def check_replaceable(folder: Path, overwrite: bool) -> None:
-    stored.check_replaceable(folder, SETTINGS_FILE, OWN_FILES, overwrite)
+def check_replaceable(folder: Path, inputs: Inputs, overwrite: bool) -> None:
+    stored.check_replaceable(folder, SETTINGS_FILE, OWN_FILES, inputs, overwrite)
 
 
 def save_model(folder: Path, trainer: Trainer, settings: Settings, more: Mapping[str, bytes]) -> None:

@@ -1,0 +1,79 @@
+"""Where every second of the clips went: for each video in the manifest, and in total."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from clipline.export.cuts import Cut, seconds_of
+from clipline.files.manifest import LeftOut, Piece, Recording, Stamp
+from clipline.files.outputs import located
+from clipline.media.joining import Part
+from clipline.media.subtitles import find_sidecars
+from clipline.ordering import Duplicate
+from clipline.work import parallel_map
+
+
+@dataclass(frozen=True)
+class Totals:
+    """Of the videos that were written. What was read is the sum of the other three."""
+
+    read_seconds: float = 0.0
+    written_seconds: float = 0.0
+    trimmed_seconds: float = 0.0  # overlaps
+    duplicate_seconds: float = 0.0
+    without_sound: list[Path] = field(default_factory=list)
+
+
+def describe_pieces(cuts: list[Cut], parts: list[Part], folder: Path) -> list[Piece]:
+    stamps = parallel_map(Stamp.of, [cut.path for cut in cuts])
+    overlaps = [cut.repeated_seconds for cut in cuts[1:]] + [0.0]
+    ends = [part.start_seconds for part in parts[1:]] + [parts[-1].start_seconds + parts[-1].seconds]
+    return [
+        Piece(
+            path=_relative(cut.path, folder),
+            start_seconds=round(part.start_seconds, 6),
+            used_seconds=round(end - part.start_seconds, 6),
+            trimmed_seconds=overlap,
+            has_sound=bool(part.tracks),
+            stamp=stamp,
+        )
+        for cut, part, end, overlap, stamp in zip(cuts, parts, ends, overlaps, stamps, strict=True)
+    ]
+
+
+def describe_duplicates(duplicates: list[Duplicate], folder: Path) -> list[LeftOut]:
+    return [
+        LeftOut(
+            path=_relative(copy.path, folder),
+            original=_relative(copy.original, folder),
+            offset_seconds=copy.offset_seconds,
+            seconds=seconds_of(copy.path),
+        )
+        for copy in duplicates
+    ]
+
+
+def subtitle_sources(clips: list[Path], folder: Path) -> list[str]:
+    return [_relative(file, folder) for clip in clips for file in find_sidecars(clip).values()]
+
+
+def totals_of(videos: list[tuple[list[Path], Recording]]) -> Totals:
+    """Each video comes with its clips, as the caller named them."""
+    written = trimmed = duplicate = 0.0
+    without_sound = []
+    for clips, recording in videos:
+        written += sum(piece.used_seconds for piece in recording.pieces)
+        trimmed += sum(piece.trimmed_seconds for piece in recording.pieces)
+        duplicate += sum(copy.seconds for copy in recording.duplicates)
+        without_sound += [clip for clip, piece in zip(clips, recording.pieces, strict=True) if not piece.has_sound]
+    return Totals(
+        read_seconds=round(written + trimmed + duplicate, 3),
+        written_seconds=round(written, 3),
+        trimmed_seconds=round(trimmed, 3),
+        duplicate_seconds=round(duplicate, 3),
+        without_sound=without_sound,
+    )
+
+
+def _relative(path: Path, folder: Path) -> str:
+    return os.path.relpath(located(path), os.path.realpath(folder))
