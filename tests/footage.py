@@ -83,3 +83,10 @@ def with_text_track(video, subtitles, path):
                     packet.stream = copy
                     output.mux(packet)
     return path
+
+
+def decoded_frames(path, width, height):
+    """Every picture, as the ffmpeg command decodes it."""
+    size = f"scale={width}:{height}"
+    raw = ffmpeg("-i", path, "-fps_mode", "passthrough", "-vf", size, "-pix_fmt", "rgb24", "-f", "rawvideo", "-")
+    return np.frombuffer(raw, np.uint8).reshape(-1, height, width, 3).astype(float)

@@ -135,10 +135,9 @@ def test_clips_that_differ_only_in_the_middle_or_in_sound_are_no_duplicates(tmp_
     assert not clipline.order(tmp_path / "sound").duplicates
 
 
-def test_an_excerpt_is_found_on_request(tmp_path):
+def test_an_excerpt_is_found(tmp_path):
     whole, excerpt = cut(tmp_path, "a", panning(0, 24 * 50), [(0, 50), (28.5, 33)])
-    assert not clipline.order(tmp_path).duplicates
-    assert clipline.order(tmp_path, excerpts=True).duplicates == [clipline.Duplicate(excerpt, whole, 28.5)]
+    assert clipline.order(tmp_path).duplicates == [clipline.Duplicate(excerpt, whole, 28.5)]
 
 
 def test_corrections_are_obeyed_with_no_network_run(pile, monkeypatch):

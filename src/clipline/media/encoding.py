@@ -6,7 +6,7 @@ from pathlib import Path
 
 import av
 
-from clipline.files import content_digest, digest
+from clipline.files.digests import content_digest, digest
 from clipline.media.container import Source, moving_pictures, sound_tracks
 
 

@@ -14,15 +14,17 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from clipline.ordering.repeats.footage import SOUND_RATE, Footage
 
-# Pictures fit where they vary this many times more over time than they differ between the clips, in squared levels.
-PICTURE_FIT, PICTURE_NOISE = 3, 0.5
+# Pictures fit where they vary so many times more over time than they differ between the clips, in squared levels.
+# The first factor is for differences that compression explains, and the second for larger ones.
+CLOSE_FIT, ROUGH_FIT = 4, 16
+PICTURE_NOISE = 0.5
 LIVELY_CELLS = 256
 # Sound fits where its whitened waveforms agree this well, for this long.
 SOUND_FIT, MIN_SOUND_SECONDS = 0.25, 0.2
 WHITENING_SAMPLES = 256
 QUIET = 1e-4  # in amplitude
 # A fit this strong is no accident, and is a rival to any other.
-STRONG = 4.0
+STRONG = 3.0
 # A rival counts once it covers this share of the match.
 RIVAL_SHARE = 0.25
 # Across a seam the picture may change so many times more than from frame to frame, in squared levels. Within
@@ -112,7 +114,8 @@ class Pictures(Signal):
         # One frame does not vary. It counts where no frame around it is held, as frames are in animation on twos.
         if min(len(self), len(other)) > 2:
             variation[[0, -1]] = min(_squared_steps(ours).min(), _squared_steps(theirs).min()) / STRONG
-        return np.where(count > 0, variation / (PICTURE_FIT * (misfit + PICTURE_NOISE)), 0)
+        factor = np.clip(CLOSE_FIT * misfit, CLOSE_FIT, ROUGH_FIT)
+        return np.where(count > 0, variation / (factor * (misfit + PICTURE_NOISE)), 0)
 
 
 class Waveform(Signal):

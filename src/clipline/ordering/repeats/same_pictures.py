@@ -17,7 +17,7 @@ SAME_SHAPE = 0.02
 CELL = 3
 # Compression errs most where contrast is high: by its noise times the root of the contrast, in levels of 255.
 # The noise is measured on each frame, so good copies are held to a finer standard than rough ones.
-BASE_CONTRAST, MAX_NOISE = 10, 2.2
+BASE_CONTRAST, MIN_NOISE, MAX_NOISE = 10, 0.4, 2.2
 # A place differs if it errs by more than so many times the expected error, within these bounds.
 MARGIN, MIN_ERROR, MAX_ERROR = 2.4, 5, 50
 
@@ -89,7 +89,7 @@ def _look_the_same(a: np.ndarray, b: np.ndarray) -> bool:
     scale = np.sqrt(contrast + np.float32(BASE_CONTRAST))
     typical, high = np.quantile((errors / scale)[contrast >= contrast.mean()], [0.5, 0.95])
     # On a plain slide the changed word may be much of all that has contrast, and must not pass for noise.
-    noise = min(high, 4 * typical, MAX_NOISE)
+    noise = np.clip(min(high, 4 * typical), MIN_NOISE, MAX_NOISE)
     return bool((errors <= MIN_ERROR + MARGIN * noise * scale).all())
 
 

@@ -16,18 +16,20 @@ WINDOW = 1024
 BAND_STARTS = np.unique(np.geomspace(2, WINDOW // 2 - 64, 28).astype(int))
 WINDOWS_PER_MOMENT = 6
 # Encoders keep the waveform up to about 2 kHz. Above that they may keep only the loudness of each band.
-WAVEFORM_BINS = 64
+WAVEFORM_BANDS = BAND_STARTS < 2000 * WINDOW / RATE
 BLOCK_SECONDS = 4.0
 MAX_DELAY_SECONDS = 0.1
 # Encoders blur and pad the first and last moments of a file.
-EDGE_SECONDS = 0.07
+EDGE_SECONDS = 0.09
 # A splitter may leave so much of a clip's first sound in the file before, where the joined video keeps it.
 MAX_LATE_SECONDS = 0.5
 # Sound may start this long before the first picture.
 MAX_LEAD_SECONDS = 60.0
 # In power: what cannot be heard at all, and what cannot be heard beside the loudest band of its moment.
 INAUDIBLE, MASKED = 1e-7, 0.003
-MAX_LOUDER, MAX_GAIN, MIN_COSINE = 5, 4, 0.5
+# In power: how much louder one band may be than in the other clip, and how much the whole.
+MAX_LOUDER, MAX_GAIN = 5, 16
+MIN_COSINE = 0.6
 
 
 @dataclass(frozen=True)
@@ -98,9 +100,9 @@ def _holds_track(kept: _Track, dropped: _Track, shift: float, start: float, spoi
 def _lined_up(block: np.ndarray, around: np.ndarray) -> np.ndarray:
     """The part of `around` that matches best, since encoders delay sound by different amounts."""
     size = 1 << len(around).bit_length()
-    spectrum = (rfft(around.T, size) * rfft(block.T, size).conj()).sum(0)
+    spectrum = rfft(around.T, size) * rfft(block.T, size).conj()
     # Half whitened, so that a loud note does not settle on the wrong one of its periods.
-    products = irfft(spectrum / np.sqrt(np.abs(spectrum) + 1e-9), size)
+    products = np.abs(irfft(spectrum / np.sqrt(np.abs(spectrum) + 1e-9), size)).sum(0)
     delay = int(products[: 2 * round(MAX_DELAY_SECONDS * RATE)].argmax())
     return around[delay : delay + len(block)]
 
@@ -108,22 +110,20 @@ def _lined_up(block: np.ndarray, around: np.ndarray) -> np.ndarray:
 def _sounds_the_same(ours: np.ndarray, theirs: np.ndarray) -> bool:
     """Whether ours has nothing audible that theirs lacks. Both are (samples, channels)."""
     a, b = _spectra(ours), _spectra(theirs)
-    our_power, their_power, cross = (
-        _moments(values) for values in (np.abs(a) ** 2, np.abs(b) ** 2, (a * b.conj()).real)
-    )
-    our_bands, their_bands = (np.add.reduceat(power, BAND_STARTS, axis=-1) for power in (our_power, their_power))
-    floor = INAUDIBLE + MASKED * our_bands.max((0, 2), keepdims=True)
+    our_power, their_power = _moments(np.abs(a) ** 2), _moments(np.abs(b) ** 2)
+    # Opus may turn a band's waveform upside down in one channel, which cannot be heard.
+    common = np.abs(_moments((a * b.conj()).real))
+    floor = INAUDIBLE + MASKED * our_power.max((0, 2), keepdims=True)
 
-    gain = np.clip(cross.sum() / (their_power.sum() + 1e-12), 1 / MAX_GAIN, MAX_GAIN)
+    louder = np.clip(our_power.sum() / (their_power.sum() + 1e-12), 1 / MAX_GAIN, MAX_GAIN)
     # Encoders smear a sound a little, in time and in pitch.
-    smeared = sliding_window_view(np.pad(their_bands, ((0, 0), (1, 1), (1, 1))), (3, 3), axis=(1, 2)).max((3, 4))
-    allowed = MAX_LOUDER * their_bands + smeared / MAX_LOUDER
-    if (our_bands > gain**2 * allowed + floor).any():
+    smeared = sliding_window_view(np.pad(their_power, ((0, 0), (1, 1), (1, 1))), (3, 3), axis=(1, 2)).max((3, 4))
+    if (our_power > louder * (MAX_LOUDER * their_power + smeared / MAX_LOUDER) + floor).any():
         return False
 
-    our_low, their_low, cross_low = (values[..., 1:WAVEFORM_BINS].sum(-1) for values in (our_power, their_power, cross))
+    our_low, their_low, common_low = (bands[..., WAVEFORM_BANDS].sum(-1) for bands in (our_power, their_power, common))
     audible = our_low > 10 * floor[..., 0]
-    return bool((cross_low >= MIN_COSINE * np.sqrt(our_low * their_low))[audible].all())
+    return bool((common_low >= MIN_COSINE * np.sqrt(our_low * their_low))[audible].all())
 
 
 def _spectra(sound: np.ndarray) -> np.ndarray:
@@ -134,6 +134,6 @@ def _spectra(sound: np.ndarray) -> np.ndarray:
 
 
 def _moments(values: np.ndarray) -> np.ndarray:
-    """Means over about a tenth of a second. The last takes in what is left over."""
+    """Sums over each band, and means over about a tenth of a second. The last takes in what is left over."""
     starts = np.arange(0, max(1, values.shape[1] - WINDOWS_PER_MOMENT + 1), WINDOWS_PER_MOMENT)
-    return np.add.reduceat(values, starts, axis=1) / WINDOWS_PER_MOMENT
+    return np.add.reduceat(np.add.reduceat(values, BAND_STARTS, axis=2), starts, axis=1) / WINDOWS_PER_MOMENT
