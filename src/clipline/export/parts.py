@@ -13,7 +13,7 @@ def parts_of(cuts: list[Cut]) -> list[Part]:
         repeated = cuts[index + 1].repeated_seconds if index + 1 < len(cuts) else 0
         if not 0 <= repeated < cuts[index].seconds:
             raise ClipError(cuts[index].path, f"an overlap of {repeated:g} s does not fit it; mend the order's joins")
-        return Part(cuts[index].path, cuts[index].seconds - repeated, trimmed=repeated > 0)
+        return Part(cuts[index].path, cuts[index].seconds, trimmed_seconds=repeated)
 
     parts = list(parallel_map(part, range(len(cuts))))
     lay_out(parts)

@@ -20,11 +20,8 @@ def decode(source: Source, stream: Any, *, from_seconds: float | None = None) ->
     """The stream's frames, from the start or from a keyframe near a time. Damage is noted on `source`."""
     # Packets just after a seek may lean on earlier ones. That is no damage to the file.
     settled = from_seconds is None
-    if from_seconds is not None:
-        try:
-            stream.container.seek(int(from_seconds / stream.time_base), stream=stream)
-        except av.FFmpegError:
-            return
+    if from_seconds is not None and not seek(stream, from_seconds):
+        return
     drain = av.Packet()
     drain.time_base = stream.time_base
     for packet in chain(packets(source, stream), [drain]):
@@ -38,6 +35,32 @@ def decode(source: Source, stream: Any, *, from_seconds: float | None = None) ->
             source.damage = f"part of its {stream.type} is damaged; the rest was used"
         settled = settled or bool(frames)
         yield from frames
+
+
+def seek(stream: Any, seconds: float) -> bool:
+    """Moves to a keyframe near this time, and tells whether the file allowed that."""
+    try:
+        stream.container.seek(int(seconds / stream.time_base), stream=stream)
+    except av.FFmpegError:
+        return False
+    return True
+
+
+def last_group(source: Source, stream: Any, end_seconds: float) -> list[Any]:
+    """The packets from the last keyframe on, of a stream that ends at about this time."""
+    start_seconds = float((stream.start_time or 0) * stream.time_base)
+    back_seconds = 1.0
+    while True:
+        seek(stream, max(end_seconds - back_seconds, start_seconds - 1))
+        group: list[Any] = []
+        for packet in packets(source, stream):
+            if packet.is_keyframe:
+                group = [packet]
+            elif group:
+                group.append(packet)
+        if group or end_seconds - back_seconds < start_seconds - 1:
+            return group
+        back_seconds *= 4  # formats without an index land between keyframes
 
 
 def packets(source: Source, stream: Any) -> Iterator[Any]:

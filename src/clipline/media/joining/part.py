@@ -1,6 +1,6 @@
 """One clip of a joined video: what its streams are like, and where it goes."""
 
-from dataclasses import dataclass
+import math
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -10,11 +10,12 @@ import av
 from clipline.media.container import Source, sound_tracks
 from clipline.media.decoding import packets
 from clipline.media.hdr import TRANSFERS
-from clipline.media.subtitles import text_track
+from clipline.media.joining.keyframes import MAX_REORDERED, resets_decoder
+from clipline.media.joining.tracks import read_sound_span, track_of
+from clipline.media.joining.truncation import cut_off_picture
+from clipline.media.text_tracks import text_tracks
 from clipline.media.video import Video
 
-# No codec stores more pictures than this ahead of one that is shown before them.
-MAX_REORDERED = 16
 SNAP_SECONDS = 0.002
 
 Packet: TypeAlias = "av.Packet[Any]"
@@ -22,38 +23,43 @@ Timed = tuple[float, Packet]  # with the second at which it is due, to interleav
 
 
 class CannotCopy(Exception):
-    """Raised with "pictures" or "sound", and the reason."""
+    """The "pictures" or the "sound" must be encoded afresh."""
 
-
-@dataclass(frozen=True)
-class Track:
-    codec: str
-    rate: int
-    layout: str
-    channels: int
-    headers: bytes | None
+    def __init__(self, kind: str, reason: str) -> None:
+        super().__init__(kind, reason)
+        self.kind = kind
+        self.reason = reason
 
 
 class Part:
-    """The first `seconds` of a clip. It holds no file open, since a video may have thousands of parts."""
+    """A clip whose picture lasts `clip_seconds`, less `trimmed_seconds` at its end.
 
-    def __init__(self, path: Path, seconds: float, *, trimmed: bool) -> None:
-        self.source, self.trimmed = Source(path), trimmed
+    Its own times count from its first picture. It holds no file open, since a video may have thousands of parts.
+    """
+
+    def __init__(self, path: Path, clip_seconds: float, *, trimmed_seconds: float) -> None:
+        self.source = Source(path)
         video = Video(self.source)
         self.origin_seconds, self.frame_seconds, self.rate = video.origin_seconds, video.frame_seconds, video.rate
         self.width, self.height = video.width, video.height
-        whole_frames = round(seconds / self.frame_seconds) * self.frame_seconds
-        self.seconds = whole_frames if abs(whole_frames - seconds) < SNAP_SECONDS else seconds
+        self.pixel_aspect = video.pixel_aspect
+        self.hdr = video.transfer in TRANSFERS
+
+        self.clip_seconds = clip_seconds
+        self.trimmed = trimmed_seconds > 0
+        self.picture_seconds = self._snapped(clip_seconds - trimmed_seconds)
         # A frame that starts before this is used. The margin is for rounded timestamps.
-        self.last_seconds = self.seconds - (self.frame_seconds / 4 if trimmed else SNAP_SECONDS)
-        self.start_seconds = 0.0  # in the joined video
+        self.last_seconds = self.picture_seconds - self.frame_seconds / 4 if self.trimmed else math.inf
+
+        # Where it stands among the others, which `lay_out` decides.
+        self.start_seconds = 0.0  # of its first picture, in the joined video
+        self.held_seconds = 0.0  # how long its last frame stays for the sake of the sound
+        self.continues: Part | None = None  # the part whose last frames its first ones lean on
 
         with self.source.open(for_packets=True) as container:
             main, sounds = self.source.main_picture(container), sound_tracks(container)
             codec = main.codec_context
             self.codec, self.headers, self.time_base = codec.codec.canonical_name, codec.extradata, main.time_base
-            self.pixel_aspect = video.pixel_aspect
-            self.hdr = video.transfer in TRANSFERS
             # What must be equal for pictures to share a stream.
             self.form = {
                 "codec": self.codec,
@@ -61,23 +67,61 @@ class Part:
                 "rotation": video.orientation,
                 "colour format": (video.pixel_format, self.hdr and video.transfer),
             }
-            self.tracks = [
-                Track(c.codec.canonical_name, c.sample_rate, c.layout.name, c.layout.nb_channels, c.extradata)
-                for c in (stream.codec_context for stream in sounds)
-            ]
-            self.sound_delays = [
-                float(s.start_time * s.time_base) - self.origin_seconds if s.start_time and s.time_base else 0.0
-                for s in sounds
-            ]
-            self.has_text = bool(text := text_track(container))
-            kept = {stream.index for stream in (main, *sounds, text) if stream}
+            self.tracks = [track_of(stream) for stream in sounds]
+            kept = {stream.index for stream in (main, *sounds, *text_tracks(container))}
             self.lost = [_name(stream) for stream in container.streams if stream.index not in kept]
-            first = islice(packets(self.source, main), MAX_REORDERED)
-            stamps = [float(p.pts * p.time_base) - self.origin_seconds for p in first if p.pts is not None]
+            self.hides_last_frames = _hides_last_frames(main)
+            self._read_opening(list(islice(packets(self.source, main), MAX_REORDERED)))
+
+        end_seconds = self.origin_seconds + clip_seconds
+        self.sounds = [
+            read_sound_span(self.source, number, self.origin_seconds, end_seconds) for number in range(len(sounds))
+        ]
+        self._cut_off_seconds = cut_off_picture(self.source, end_seconds)
+
+    @property
+    def seconds(self) -> float:
+        """How long it lasts in the joined video."""
+        return self.picture_seconds + self.held_seconds
+
+    def seconds_of(self, packet: Packet) -> float:
+        """When a packet of its picture is shown."""
+        if packet.pts is None:
+            raise CannotCopy("pictures", f"{self.source.path} has no timestamps")
+        return packet.pts * float(packet.time_base) - self.origin_seconds
+
+    def is_cut_off(self, seconds: float) -> bool:
+        """Whether the file ends in the middle of the frame that starts then."""
+        if self._cut_off_seconds is None:
+            return False
+        return math.isclose(self._cut_off_seconds - self.origin_seconds, seconds, abs_tol=1e-6)
+
+    def _snapped(self, seconds: float) -> float:
+        """Undoes the rounding of timestamps, but never at the cost of a very short last frame."""
+        whole_frames = round(seconds / self.frame_seconds) * self.frame_seconds
+        if abs(whole_frames - seconds) >= SNAP_SECONDS:
+            return seconds
+        return whole_frames if self.trimmed else max(whole_frames, seconds)
+
+    def _read_opening(self, first: list[Packet]) -> None:
+        stamps = [self.seconds_of(packet) for packet in first if packet.pts is not None]
+        on_time = bool(stamps) and min(abs(stamps[0]), abs(min(stamps))) < SNAP_SECONDS
+        self.starts_at_keyframe = on_time and first[0].is_keyframe
         # After a split in an open group of pictures, a few are shown before the keyframe and lean on the clip before.
-        self.lead_seconds = -min(stamps) if stamps and abs(stamps[0]) < SNAP_SECONDS else 0.0
+        self.lead_seconds = 0.0
+        if self.starts_at_keyframe and min(stamps) < -SNAP_SECONDS:
+            self.lead_seconds = -min(stamps)
+        self.starts_in_open_group = self.starts_at_keyframe and (
+            self.lead_seconds > 0 or not resets_decoder(first[0], self.codec, self.headers)
+        )
+
+
+def _hides_last_frames(stream: av.VideoStream) -> bool:
+    index = stream.index_entries
+    return len(index) > 0 and any(entry.is_discard for entry in index[-MAX_REORDERED:])
 
 
 def _name(stream: av.stream.Stream) -> str:
+    name = f"{stream.type} stream {stream.index}"
     codec = stream.codec_context.name if stream.codec_context else stream.metadata.get("handler_name", "").strip()
-    return f"{stream.type} stream {stream.index}" + f" ({codec})" * bool(codec)
+    return f"{name} ({codec})" if codec else name

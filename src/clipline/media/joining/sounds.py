@@ -1,10 +1,10 @@
 """A sound track of a joined video. It has no holes, since many players and editors would close them and drift."""
 
-import math
 import re
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from typing import Any
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import av
 import numpy as np
@@ -13,6 +13,7 @@ from av.container import OutputContainer
 from clipline.media.container import sound_tracks
 from clipline.media.decoding import packets
 from clipline.media.joining.part import CannotCopy, Packet, Part, Timed
+from clipline.media.joining.tracks import Track
 from clipline.media.sound import Sound
 
 # Copied sound moves by whole packets, so it may stand this far from where it belongs.
@@ -24,6 +25,15 @@ PCM_SAMPLES = 64
 RATE = 48000
 LAYOUTS = {1: "mono", 2: "stereo", 6: "5.1", 8: "7.1"}
 BITS_PER_CHANNEL = 96_000
+
+
+class Due(NamedTuple):
+    """A stored packet and its place in the joined track. Without a packet, silence is due up to there."""
+
+    sample: float
+    samples: int
+    packet: "Packet | None"
+    opening: bool  # whether it lies at the start of its part
 
 
 def copied(parts: Sequence[Part], number: int, output: OutputContainer) -> Iterator[Timed]:
@@ -73,12 +83,14 @@ def encoded(parts: Sequence[Part], number: int, output: OutputContainer) -> Iter
         position = 0
         for part, end_seconds in zip(parts, _ends(parts, number), strict=True):
             sound = Sound(part.source, RATE, origin_seconds=part.origin_seconds, layout=layout, track=number)
-            before = part.start_seconds + part.seconds if end_seconds == math.inf else end_seconds
-            while (count := min(RATE, round(before * RATE) - position)) > 0:
+            if part is parts[-1] and number < len(part.sounds):
+                end_seconds = max(end_seconds, part.start_seconds + part.sounds[number].end_seconds)
+            while (count := min(RATE, round(end_seconds * RATE) - position)) > 0:
                 samples = sound.padded(position / RATE - part.start_seconds, count / RATE)
                 packed = np.zeros(count * channels, np.float32) if samples is None else samples.ravel()
                 frame = av.AudioFrame.from_ndarray(packed[None], format="flt", layout=layout)
-                frame.sample_rate, frame.pts, position = RATE, position, position + count
+                frame.sample_rate, frame.pts = RATE, position
+                position += count
                 yield from stream.encode(frame)
         yield from stream.encode(None)
 
@@ -86,36 +98,54 @@ def encoded(parts: Sequence[Part], number: int, output: OutputContainer) -> Iter
 
 
 def _ends(parts: Sequence[Part], number: int) -> list[float]:
-    """Until when each part is heard. A splitter may leave the sound of a clip's first moments in the file before."""
-    delays = (max(0, part.sound_delays[number]) if number < len(part.tracks) else 0 for part in parts[1:])
-    return [*(part.start_seconds + delay for part, delay in zip(parts[1:], delays, strict=True)), math.inf]
+    """Until when each part is heard. A splitter may leave the sound around a cut in either of the two files."""
+    ends = []
+    for before, part in pairwise(parts):
+        opening = part.start_seconds + (part.sounds[number].start_seconds if number < len(part.sounds) else 0.0)
+        ending = before.start_seconds + (before.sounds[number].end_seconds if number < len(before.sounds) else 0.0)
+        ends.append(max(opening, min(ending, part.start_seconds)))
+    last = parts[-1]
+    return [*ends, last.start_seconds + last.seconds]
 
 
-def _stored(parts: Sequence[Part], number: int, rate: int) -> Iterator[tuple[float, int, "Packet | None", bool]]:
-    """Each packet: the sample that it is due at, its length, and whether it lies at the start of its part."""
+def _stored(parts: Sequence[Part], number: int, rate: int) -> Iterator[Due]:
     for part, end_seconds in zip(parts, _ends(parts, number), strict=True):
         if number >= len(part.tracks):
-            yield (part.start_seconds + part.seconds) * rate, 0, None, False
+            yield Due(end_seconds * rate, 0, None, opening=False)
             continue
+        span = part.sounds[number]
+        # Where the next part's sound starts after this one's has ended, there is nothing to cut.
+        is_cut = part is not parts[-1] and part.start_seconds + span.end_seconds > end_seconds
         with part.source.open(for_packets=True) as container:
             stream = sound_tracks(container)[number]
-            scale, shift = float(stream.time_base * rate), (part.start_seconds - part.origin_seconds) * rate
-            fixed, opened = stream.codec_context.frame_size, None
+            scale = float(stream.time_base * rate)
+            shift = (part.start_seconds - part.origin_seconds) * rate
+            opened = (part.start_seconds + max(0, span.start_seconds)) * rate
             for packet in packets(part.source, stream):
                 # A clip's last packet states less than it decodes to.
-                samples = fixed or round((packet.duration or 0) * scale)
+                samples = stream.codec_context.frame_size or round((packet.duration or 0) * scale)
+                if sample_bytes := _pcm_sample_bytes(part.tracks[number]):
+                    samples = packet.size // sample_bytes  # Matroska rounds the duration
                 if packet.pts is None or not samples:
                     raise CannotCopy("sound", f"{part.source.path} has no timestamps")
-                if (due := packet.pts * scale + shift) + samples / 2 > end_seconds * rate:
+                due = packet.pts * scale + shift
+                if is_cut and due + samples / 2 > end_seconds * rate:
                     break
-                opened = max(due, part.start_seconds * rate) if opened is None else opened
-                yield due, samples, packet, due < opened + 2 * samples
+                # An edit list may hide much. Only the run-up that the decoder needs is kept of that.
+                is_hidden = packet.is_discard and abs(due + samples - opened) > samples
+                if not is_hidden and packet.pts != span.cut_off_stamp:
+                    yield Due(due, samples, packet, opening=due < opened + 2 * samples)
+
+
+def _pcm_sample_bytes(track: Track) -> int | None:
+    pcm = re.fullmatch(r"pcm_[sf](\d+)[lb]e", track.codec)
+    return track.channels * int(pcm[1]) // 8 if pcm else None
 
 
 def _silence(part: Part, number: int) -> tuple[bytes, int]:
     track = part.tracks[number]
-    if pcm := re.fullmatch(r"pcm_[sf](\d+)[lb]e", track.codec):
-        return bytes(PCM_SAMPLES * track.channels * int(pcm[1]) // 8), PCM_SAMPLES
+    if sample_bytes := _pcm_sample_bytes(track):
+        return bytes(PCM_SAMPLES * sample_bytes), PCM_SAMPLES
     if track.codec not in SILENCERS or (track.codec == "aac" and (track.headers or b"\0")[0] >> 3 != AAC_LC):
         raise CannotCopy("sound", f"its holes cannot be filled in {track.codec}")
     codec: Any = av.CodecContext.create(SILENCERS[track.codec], "w")
@@ -126,4 +156,5 @@ def _silence(part: Part, number: int) -> tuple[bytes, int]:
     codec.open()
     frame = av.AudioFrame.from_ndarray(np.zeros((1, track.rate * track.channels), np.float32), "flt", codec.layout.name)
     frame.sample_rate = track.rate
-    return bytes([*codec.encode(frame), *codec.encode(None)][3]), codec.frame_size
+    made = [*codec.encode(frame), *codec.encode(None)]
+    return bytes(made[3]), codec.frame_size  # the first few hold the encoder's run-up

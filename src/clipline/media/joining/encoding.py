@@ -1,0 +1,93 @@
+"""Pictures that are encoded afresh: a whole video, or a patch in a copied one."""
+
+import math
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from itertools import chain, takewhile
+from typing import Any
+
+import av
+import numpy as np
+from av.container import OutputContainer
+from av.video.frame import PictureType
+from av.video.reformatter import ColorPrimaries, Colorspace, ColorTrc
+
+from clipline.media.joining.open_groups import leading_frames
+from clipline.media.joining.part import Packet, Part, Timed
+from clipline.media.joining.plan import Plan
+from clipline.media.video import Frame, Video
+from clipline.work import ahead, cores
+
+CLOCK = Fraction(1, 120000)  # every usual frame rate is a whole number of these ticks
+QUALITY = {"crf": "17", "preset": "veryfast"}
+# These codecs can change their headers in mid-stream. So clips from different encoders can share one, and the few
+# frames at a cut that lean on frames left out can be encoded on their own.
+PATCHERS = {"h264": ("libx264", {}), "hevc": ("libx265", {"x265-params": "log-level=none"})}
+SAME_SHAPE = 0.02
+
+
+def encoded(parts: Sequence[Part], output: OutputContainer, plan: Plan) -> Iterator[Timed]:
+    """Upright H.264 at the size of the largest clip. Clips of another shape get black bars."""
+    largest = max(parts, key=lambda part: part.width * part.height)
+    width, height = (max(2, side // 2 * 2) for side in (largest.width, largest.height))
+    stream = output.add_stream("libx264", options=QUALITY, width=width, height=height, time_base=CLOCK)
+    codec = stream.codec_context
+    codec.framerate = largest.rate
+    codec.colorspace, codec.color_primaries, codec.color_trc = Colorspace.ITU709, ColorPrimaries.BT709, ColorTrc.BT709
+    codec.thread_type, codec.thread_count = "AUTO", cores()
+    plan.seams_seconds += [part.start_seconds for part in parts[1:]]
+
+    def pictures() -> Iterator[av.VideoFrame]:
+        for part in parts:
+            video = Video(part.source, threads=cores())
+            for frame in _between(part, video, -math.inf, part.last_seconds):
+                yield _stamped(_fitted(video, frame, width, height), frame, part.start_seconds)
+
+    made = (packet for picture in chain(ahead(pictures(), 4), [None]) for packet in stream.encode(picture))
+    return ((float((packet.dts or 0) * packet.time_base), packet) for packet in made)
+
+
+def patch(part: Part, after_seconds: float, before_seconds: float, plan: Plan) -> Iterator[Packet]:
+    """The frames between two times as a stream of their own, in the part's codec and on its clock."""
+    name, options = PATCHERS[part.codec]
+    codec: Any = av.CodecContext.create(name, "w")
+    end_seconds = 0.0
+    for frame in _between(part, Video(part.source, threads=cores()), after_seconds, before_seconds):
+        if not codec.is_open:
+            for setting in "width height format colorspace color_range color_trc color_primaries".split():
+                setattr(codec, setting, getattr(frame.picture, setting))
+            codec.sample_aspect_ratio = part.pixel_aspect
+            codec.time_base, codec.framerate = CLOCK, part.rate
+            codec.options, codec.max_b_frames = QUALITY | options, 0
+            plan.seams_seconds.append(part.start_seconds + frame.start_seconds)
+        plan.patched_frames += 1
+        end_seconds = frame.end_seconds
+        yield from codec.encode(_stamped(frame.picture, frame, part.origin_seconds))
+    if codec.is_open:
+        plan.seams_seconds.append(part.start_seconds + end_seconds)
+        yield from codec.encode(None)
+
+
+def _between(part: Part, video: Video, after_seconds: float, before_seconds: float) -> Iterator[Frame]:
+    leading = leading_frames(part) if after_seconds < 0 else []
+    frames = chain(leading, video.frames(max(0, after_seconds)))
+    for frame in takewhile(lambda frame: frame.start_seconds < before_seconds, frames):
+        if frame.start_seconds > after_seconds and not part.is_cut_off(frame.start_seconds):
+            yield frame
+
+
+def _stamped(picture: av.VideoFrame, frame: Frame, shift_seconds: float) -> av.VideoFrame:
+    picture.time_base, picture.pict_type = CLOCK, PictureType.NONE
+    picture.pts = round((frame.start_seconds + shift_seconds) / CLOCK)
+    picture.duration = round((frame.end_seconds - frame.start_seconds) / CLOCK)
+    return picture
+
+
+def _fitted(video: Video, frame: Frame, width: int, height: int) -> av.VideoFrame:
+    stretch = video.aspect * height / width
+    if abs(stretch - 1) < SAME_SHAPE:
+        return video.upright(frame, width, height)
+    inner_width, inner_height = max(1, round(width * min(1, stretch))), max(1, round(height / max(1, stretch)))
+    top, left, canvas = (height - inner_height) // 2, (width - inner_width) // 2, np.zeros((height, width, 3), np.uint8)
+    canvas[top : top + inner_height, left : left + inner_width] = video.pixels(frame, inner_width, inner_height)
+    return av.VideoFrame.from_ndarray(canvas, "rgb24").reformat(format="yuv420p", dst_colorspace="ITU709")

@@ -1,0 +1,41 @@
+"""Where each part starts, and how long its last frame is held."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import pairwise, zip_longest
+
+from clipline.media.joining.open_groups import runs_on
+from clipline.media.joining.part import CannotCopy, Part
+from clipline.media.joining.tracks import SoundSpan
+
+
+def lay_out(parts: Sequence[Part]) -> None:
+    """Start each part where the one before ends: in its picture, or in its sound if that comes later."""
+    first, last = parts[0], parts[-1]
+    early = (-sound.start_seconds for sound in first.sounds if -sound.start_seconds > sound.slack_seconds)
+    first.start_seconds = max(early, default=0.0)
+    for before, part in pairwise(parts):
+        with suppress(CannotCopy):  # without timestamps, each clip is decoded on its own
+            if part.starts_in_open_group and runs_on(before, part):
+                part.continues = before
+        lead_seconds = part.lead_seconds if part.continues else 0.0
+        # What is trimmed off a part, sound included, is in the next one.
+        if not before.trimmed:
+            before.held_seconds = _hold_seconds(before, part.sounds, lead_seconds)
+        part.start_seconds = before.start_seconds + before.seconds + lead_seconds
+    last.held_seconds = _hold_seconds(last, [], 0.0)
+
+
+def _hold_seconds(part: Part, following: Sequence[SoundSpan], lead_seconds: float) -> float:
+    """The time that is lacking for each track to end before its next stretch begins.
+
+    A lossless split lacks none: its next clip's sound starts as late as this one's ends.
+    """
+    holds = [0.0]
+    for ending, opening in zip_longest(part.sounds, following):
+        overhang = ending.end_seconds - part.picture_seconds if ending else 0.0
+        delay = opening.start_seconds if opening else 0.0
+        lacking = overhang - lead_seconds - delay
+        if lacking > max(sound.slack_seconds for sound in (ending, opening) if sound):
+            holds.append(lacking)
+    return max(holds)

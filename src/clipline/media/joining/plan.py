@@ -1,0 +1,106 @@
+"""What goes into a video as it is written, and the check that it all came out."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import av
+from av.container import InputContainer
+
+from clipline.errors import ClipError
+from clipline.media.container import Source
+from clipline.media.decoding import packets, seek
+from clipline.media.joining.keyframes import MAX_REORDERED
+
+# How much is decoded on each side of a seam.
+SEAM_SECONDS = 0.75
+# Between seams that are closer than this, decoding on costs less than starting again from a keyframe.
+NEAR_SECONDS = 5.0
+
+
+@dataclass
+class Plan:
+    packets: Counter[int] = field(default_factory=Counter)  # by the index of the stream; the picture's is 0
+    seams_seconds: list[float] = field(default_factory=list)  # where the picture is more than a plain copy
+    patched_frames: int = 0
+
+
+class FailedCheck(Exception):
+    """The "pictures" or the "sound" of a video are not as planned."""
+
+    def __init__(self, kind: str, fault: str) -> None:
+        super().__init__(kind, fault)
+        self.kind = kind
+        self.fault = fault
+
+
+def check(path: Path, plan: Plan) -> None:
+    """Counts the packets of every stream, and decodes across the seams."""
+    source = Source(path)
+    try:
+        with source.open() as container:
+            found = _count_packets(container)
+        for index, planned in sorted(plan.packets.items()):
+            if found[index] != planned:
+                raise FailedCheck("sound" if index else "pictures", f"it has {found[index]} of {planned} packets")
+        if plan.seams_seconds:
+            with source.open() as container:
+                for start_seconds, end_seconds in _stretches(plan.seams_seconds):
+                    if not _decodes(source, container.streams.video[0], start_seconds, end_seconds):
+                        raise FailedCheck("pictures", f"not all frames decode after {max(0, start_seconds):.1f} s")
+    except ClipError as error:
+        raise FailedCheck("pictures", "it cannot be opened") from error
+
+
+def _count_packets(container: InputContainer) -> Counter[int]:
+    if not container.format.name.startswith("mov"):
+        return Counter(packet.stream_index for packet in container.demux() if packet.size)
+    # An MP4's index spares reading it again. A frame that its edit list hides is as good as lost.
+    counts = Counter({stream.index: stream.frames for stream in container.streams.audio})
+    counts[0] = sum(not entry.is_discard for entry in container.streams.video[0].index_entries)
+    return counts
+
+
+def _stretches(seams_seconds: Sequence[float]) -> Iterator[tuple[float, float]]:
+    first, *others = sorted(seams_seconds)
+    last = first
+    for seam in others:
+        if seam > last + NEAR_SECONDS:
+            yield first - SEAM_SECONDS, last + SEAM_SECONDS
+            first = seam
+        last = seam
+    yield first - SEAM_SECONDS, last + SEAM_SECONDS
+
+
+def _decodes(source: Source, stream: Any, start_seconds: float, end_seconds: float) -> bool:
+    """Whether each packet of this stretch gives a sound frame, in order."""
+    # From a little earlier, since the frames just before an open group's keyframe need the group before.
+    seek(stream, max(0, start_seconds - SEAM_SECONDS))
+    start, end = start_seconds / stream.time_base, end_seconds / stream.time_base
+    stored: list[int] = []
+    shown: list[int] = []
+    beyond = 0
+
+    def decode(packet: Any) -> None:
+        frames = stream.codec_context.decode(packet)
+        shown.extend(frame.pts for frame in frames if not frame.is_corrupt)
+
+    for packet in packets(source, stream):
+        stored.append(packet.pts)
+        try:
+            decode(packet)
+        except av.FFmpegError:
+            if packet.pts >= start:
+                return False
+        if packet.pts > end:
+            beyond += 1
+        if beyond > MAX_REORDERED:
+            break
+    try:
+        decode(None)
+    except av.FFmpegError:
+        return False
+    start = max(start, stored[0]) if stored and start_seconds > SEAM_SECONDS else start
+    return [stamp for stamp in shown if stamp >= start] == sorted(stamp for stamp in stored if stamp >= start)
