@@ -44,15 +44,15 @@ def joined(clips, overlap=0):
 
 
 def pictures(path):
-    raw = ffmpeg("-i", path, "-fps_mode", "passthrough", "-s", "64x36", "-pix_fmt", "gray", "-f", "rawvideo", "-")
-    return np.frombuffer(raw, np.uint8).reshape(-1, 36 * 64).astype(float)
+    raw = ffmpeg("-i", path, "-fps_mode", "passthrough", "-s", "64x36", "-pix_fmt", "rgb24", "-f", "rawvideo", "-")
+    return np.frombuffer(raw, np.uint8).reshape(-1, 36 * 64 * 3).astype(float)
 
 
 def numbers(path, whole):
     """Which frame of the whole each frame is, or -1 if it is none of them."""
     known = pictures(whole)
     distances = np.array([np.abs(known - picture).mean(1) for picture in pictures(path)])
-    return np.where(distances.min(1) < 2.5, distances.argmin(1), -1).tolist()
+    return np.where(distances.min(1) < 4, distances.argmin(1), -1).tolist()
 
 
 def complaints(path):

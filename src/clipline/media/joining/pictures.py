@@ -18,6 +18,7 @@ from clipline.media.joining.part import SNAP_SECONDS, CannotCopy, Packet, Part, 
 from clipline.media.joining.plan import Plan
 
 MIN_TICKS_PER_SECOND = 10_000
+NO_TAG = "\0\0\0\0"
 
 
 def copied(parts: Sequence[Part], output: OutputContainer, plan: Plan) -> Iterator[Timed]:
@@ -78,6 +79,7 @@ def _add_stream(first: Part, output: OutputContainer, in_band: bool) -> av.Video
             raise CannotCopy("pictures", f"the container cannot hold {first.codec}") from None
         if in_band:
             BitStreamFilterContext(f"{first.codec}_mp4toannexb", template, stream)
+            stream.codec_context.codec_tag = NO_TAG  # the filter hands on the source's, which another container refuses
     if first.codec == "hevc" and output.format.name == "mp4":
         # Apple's players know only hvc1, but under that tag the muxer drops headers that come in mid-stream.
         stream.codec_context.codec_tag = "hev1" if in_band else "hvc1"
