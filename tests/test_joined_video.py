@@ -21,7 +21,7 @@ OPEN_GROUPS = {
         *("-c:v", "libx265", "-preset", "ultrafast", "-crf", 14),
         *("-x265-params", "log-level=none:pools=none:keyint=24:scenecut=0:b-adapt=0:bframes=3"),
     ),
-    "mpeg2": ("-c:v", "mpeg2video", "-q:v", 2, "-g", 24, "-bf", 2, "-sc_threshold", 10**9),
+    "mpeg2": ("-c:v", "mpeg2video", "-q:v", 2, "-g", 24, "-bf", 2, "-sc_threshold", 10**9, "-colorspace", "bt709"),
 }
 
 
@@ -190,6 +190,13 @@ def test_open_groups_with_a_gap_an_overlap_or_neither(master, tmp_path, codec, s
     assert numbers(video.path, whole) == list(range(24 + len(pictures(second))))
 
 
+def test_a_gap_that_the_decoder_does_not_notice_leaves_no_ruined_frames(master, tmp_path):
+    in_step_again = "open-gop=1:keyint=32:scenecut=0:b-adapt=0:bframes=1"  # its counters wrap once in each group
+    ffmpeg("-i", master, "-an", *H264, "-x264-params", in_step_again, whole := tmp_path / "whole.mp4")
+    first, _, third = split(whole, 1, 3.7)
+    assert numbers(joined([first, third]).path, whole) == [*range(31), *range(96, 144)]
+
+
 @pytest.mark.parametrize(("codec", "suffix"), [("h264", ".mp4"), ("h264", ".ts"), ("hevc", ".ts"), ("mpeg2", ".ts")])
 def test_a_packet_that_is_cut_off_is_left_out(master, tmp_path, codec, suffix):
     options = "-an", *OPEN_GROUPS[codec], "-movflags", "+faststart"
@@ -198,10 +205,11 @@ def test_a_packet_that_is_cut_off_is_left_out(master, tmp_path, codec, suffix):
         stored = [packet for packet in container.demux(video=0) if packet.size]
         keys = [index for index, packet in enumerate(stored) if packet.is_keyframe]
         end = stored[keys[-1]].pos + stored[keys[-1]].size // 2
+    wanted = np.concatenate([pictures(clips[0])[: keys[-1]], pictures(clips[1])])
     clips[0].write_bytes(clips[0].read_bytes()[: end // 188 * 188])
     video = joined(clips)
     assert complaints(video.path) == ""
-    assert numbers(video.path, master) == [*range(keys[-1]), *range(72, 144)]
+    np.testing.assert_array_equal(pictures(video.path), wanted)
     assert not any(note.startswith("pictures") for note in video.notes)
     assert any("cut off" in note for note in video.notes)
 

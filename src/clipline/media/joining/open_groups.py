@@ -1,33 +1,37 @@
 """Clips that start in an open group of pictures, whose first frames lean on the footage before them.
 
-Only decoding tells whether the clip before is that footage, or whether some is missing between the two.
+Those frames are kept if the clip before is that footage, and left out if some is missing between the two.
 """
 
 from collections.abc import Iterator, Sequence
-from itertools import islice, pairwise
+from itertools import islice
 from typing import Any
 
 import av
 import numpy as np
 
 from clipline.media.decoding import last_group, packets
+from clipline.media.joining.gaps import clock_skips, picture_skips, time_code_skips
 from clipline.media.joining.keyframes import MAX_REORDERED
 from clipline.media.joining.part import SNAP_SECONDS, Packet, Part
 from clipline.media.video import Frame
 
 MICROSECONDS = 1_000_000
 PROBED_PACKETS = 2 * MAX_REORDERED
-# A change between frames is a leap if it is this many times the usual one, and this many grey levels more.
-LEAP_FACTOR, LEAP_LEVELS = 2.0, 0.5
-USUAL_FRAMES = 5
 
 
 def runs_on(before: Part, part: Part) -> bool:
     """Whether the two decode as one stream."""
     if before.trimmed or before.hides_last_frames or (before.form, before.headers) != (part.form, part.headers):
         return False
+    if clock_skips(before, part):
+        return False
     ending, opening = _ending(before, part), _opening(part)
     if not ending or _is_refused(part, ending, opening):
+        return False
+    first = min(map(_stamp, opening))
+    group_seconds = (first - min(map(_stamp, ending))) / MICROSECONDS
+    if time_code_skips(part, bytes(ending[0]), bytes(opening[0]), group_seconds):
         return False
     together = _thumbnails(part, ending + opening)
     alone = _thumbnails(part, opening)
@@ -36,11 +40,10 @@ def runs_on(before: Part, part: Part) -> bool:
         return False
     if not all(np.array_equal(together[stamp], alone[stamp]) for stamp in alone if stamp >= 0):
         return False
-    first = min(map(_stamp, opening))
     earlier = [together[stamp] for stamp in wanted if stamp < first]
     leading = [together[stamp] for stamp in wanted if first <= stamp < 0]
     later = [together[stamp] for stamp in wanted if stamp >= 0]
-    return not _are_blends(earlier[-USUAL_FRAMES:], leading, later[:USUAL_FRAMES])
+    return not picture_skips(earlier, leading, later)
 
 
 def starts_cleanly(part: Part) -> bool:
@@ -59,22 +62,6 @@ def leading_frames(part: Part) -> list[Frame]:
         for picture, seconds in timed
         if -part.lead_seconds - SNAP_SECONDS < seconds < 0
     ]
-
-
-def _are_blends(earlier: list[np.ndarray], leading: list[np.ndarray], later: list[np.ndarray]) -> bool:
-    """Frames that lean on the wrong footage may decode without error, as a mix of the two sides.
-
-    One leap among them may be a cut in the film. A mix makes several.
-    """
-    if not earlier or not later:
-        return True
-    usual = max(_changes(earlier) + _changes(later), default=0.0)
-    changes = _changes([earlier[-1], *leading, later[0]])
-    return sum(change > LEAP_FACTOR * usual + LEAP_LEVELS for change in changes) > 1
-
-
-def _changes(thumbnails: list[np.ndarray]) -> list[float]:
-    return [float(np.abs(one - other).mean()) for one, other in pairwise(thumbnails)]
 
 
 def _ending(before: Part, part: Part) -> list[Packet]:

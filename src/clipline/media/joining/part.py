@@ -118,7 +118,8 @@ class Part:
 
 def _hides_last_frames(stream: av.VideoStream) -> bool:
     index = stream.index_entries
-    return len(index) > 0 and any(entry.is_discard for entry in index[-MAX_REORDERED:])
+    last = index[-MAX_REORDERED:] if len(index) else []
+    return any(entry.is_discard and entry.timestamp >= (stream.start_time or 0) for entry in last)
 
 
 def _name(stream: av.stream.Stream) -> str:

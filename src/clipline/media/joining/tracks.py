@@ -14,6 +14,7 @@ TAIL_SECONDS = 2.0
 # Sound that runs over by less than this is rounding, or what an encoder pads a clip's two ends with.
 MIN_SLACK_SECONDS = 0.05
 PADDING_PACKETS = 2.5
+SIZED_CODECS = frozenset({"mp2", "mp3", "ac3"})
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,12 @@ def _ends_cut_off(tail: list[Any], codec: av.AudioCodecContext) -> bool:
     # In a transport stream, the mark is on the whole packets that came in one piece with the last.
     if any(packet.is_corrupt for packet in tail):
         return True
+    content = bytes(tail[-1])
     try:
+        # These decoders make up what is missing. Their parsers know a frame's size, and so take more than is there.
+        if codec.codec.canonical_name in SIZED_CODECS:
+            frames = av.CodecContext.create(codec.name, "r").parse(content * 3)
+            return not frames or frames[0].size > len(content)
         codec.decode(tail[-1])
     except av.FFmpegError:
         return True
