@@ -60,8 +60,7 @@ def altered(source, target, *options):
         ("-vf", "drawbox=100:60:14:14:black@0.4:t=fill"),
         ("-vf", "hue=h=120:enable='between(t,3,3.1)'"),
         ("-vf", "pad=iw:ih+48:0:24,drawbox=100:174:30:8:white:t=fill:enable='between(t,2.5,3)'"),
-        ("-af", "aeval='if(between(t,2.5,3),0.1*sin(9000*t),val(0))'"),
-        ("-af", "pan=stereo|c0=c0|c1=c0,aeval='val(0)|if(between(t,3,3.5),0.1*sin(9000*t),val(1))'"),
+        ("-af", "aeval='if(between(t,2.5,3),0.1*sin(9000*t),val(0))':c=same"),
     ],
 )
 def test_a_version_that_differs_in_one_detail_is_kept(master, tmp_path, change):
@@ -74,6 +73,13 @@ def test_a_word_on_a_slide_counts(tmp_path):
         slide = np.full((72, 128, 3), 255)
         slide[30:37, 20 + 3 * index : 22 + 3 * index] = 60
         write_video(tmp_path / f"{index}.mp4", (fade * slide).astype(np.uint8))
+    assert_all_is_kept(tmp_path)
+
+
+def test_each_channel_counts(master, tmp_path):
+    for channel in 0, 1:  # their mixes to mono are equal
+        beep = f"aeval='val(ch)+0.1*sin(9000*t)*between(t,3,3.5)*eq(ch,{channel})':c=same"
+        altered(master, tmp_path / f"{channel}.mp4", "-af", f"pan=stereo|c0=c0|c1=c0,{beep}")
     assert_all_is_kept(tmp_path)
 
 
@@ -238,4 +244,4 @@ def test_every_distinct_frame_that_goes_in_comes_out(tmp_path_factory, shots, pi
 
     came_out = places(video.path for video in written.videos)
     for frame in places((folder / "pile").iterdir()):
-        assert np.abs(came_out - frame).max(1).min() < 20
+        assert np.abs(came_out - frame).max(1).min() < 40  # two encodings of a sharp edge differ by 25

@@ -31,7 +31,7 @@ def packets_digest(path: Path) -> str:
         streams = [*moving_pictures(container), *sound_tracks(container)]
         hashes = {stream.index: hashlib.sha256() for stream in streams}
         try:
-            for packet in container.demux(streams):
+            for packet in container.demux(*streams):
                 milliseconds = None if packet.pts is None else round(1000 * packet.pts * packet.time_base)
                 hashes[packet.stream_index].update(f"{milliseconds} ".encode() + bytes(packet))
         except av.FFmpegError:

@@ -153,7 +153,7 @@ def runs_on(before: Footage, after: Footage) -> bool:
 def _lively(ours: np.ndarray, theirs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The cells that change most, weighted by how much, so that a small mover is not lost in a still scene."""
     samples = [rows[:: 1 + len(rows) // 500] for rows in (ours, theirs)]
-    change = sum(rows.var(0, dtype=np.float32) for rows in samples) + 0.1
+    change = np.add(*(rows.var(0, dtype=np.float32) for rows in samples)) + 0.1
     cells = np.argsort(-change, kind="stable")[:LIVELY_CELLS]
     weights = np.sqrt(change[cells] / change[cells].sum(), dtype=float)
     return ours[:, cells] * weights, theirs[:, cells] * weights

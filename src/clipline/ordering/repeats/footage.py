@@ -1,5 +1,6 @@
 """A clip's thumbnails and sound over any stretch of time: from its ends if they reach that far, or else decoded."""
 
+from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import takewhile
@@ -44,8 +45,7 @@ class Footage:
         last_start = ends.last_frame_seconds
         self.head = _undamaged(ends.head.lag_seconds, ends.head.pictures)
         self.tail = _undamaged((last_start - ends.tail.lag_seconds[::-1]).clip(0), ends.tail.pictures[::-1])
-        steps = np.diff(self.head.seconds)
-        self.frame_seconds = max(1e-3, float(np.median(steps))) if len(steps) else ends.form.frame_seconds
+        self.frame_seconds = _usual_step(self.head.seconds, ends.form.frame_seconds)
         self.has_sound = bool(len(ends.head.sound) or len(ends.tail.sound))
         self.head_sound = _thinned(ends.head.sound)
         self.tail_sound = _thinned(ends.tail.sound[::-1])
@@ -103,9 +103,15 @@ def _entry(video: Video, frames: Iterable[Frame]) -> Entry:
     spoilt = np.zeros(len(seconds), bool)
     keyframes.append(len(seconds))
     for index in damaged:
-        mended = keyframes[min(np.searchsorted(keyframes, index + REORDERED_FRAMES), len(keyframes) - 1)]
+        mended = keyframes[bisect_left(keyframes, min(index + REORDERED_FRAMES, len(seconds)))]
         spoilt[max(0, index - REORDERED_FRAMES) : mended] = True
     return Entry(vars(Strip(np.array(seconds), np.frombuffer(rows, np.uint8).reshape(-1, SIZE**2), spoilt)), damage)
+
+
+def _usual_step(seconds: np.ndarray, stated: float) -> float:
+    """The stated rate is exact where it is right, but a file with a variable rate may state any."""
+    measured = float(np.median(np.diff(seconds))) if len(seconds) > 1 else stated
+    return max(1e-3, stated if abs(measured - stated) < 1e-3 else measured)
 
 
 def _undamaged(seconds: np.ndarray, pictures: np.ndarray) -> Strip:

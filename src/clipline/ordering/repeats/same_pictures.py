@@ -1,5 +1,6 @@
 """The proof for pictures: every frame of one clip is in another, at full size and place by place."""
 
+import math
 from collections import deque
 from collections.abc import Iterator
 from functools import reduce
@@ -20,6 +21,10 @@ CELL = 3
 BASE_CONTRAST, MIN_NOISE, MAX_NOISE = 10, 0.4, 2.2
 # A place differs if it errs by more than so many times the expected error, within these bounds.
 MARGIN, MIN_ERROR, MAX_ERROR = 2.4, 5, 50
+# Among the millions of places in a long clip, a few err by up to so many times that, but not for several frames.
+BRIEF_EXCESS, LASTING_FRAMES = 1.5, 4
+# Compression keeps the mean of an area of so many pixels a side to within so many levels. Other colours do not.
+AREA, MAX_BIAS = 36, 9
 
 Planes = list[np.ndarray]
 
@@ -32,16 +37,25 @@ def holds_pictures(kept: Footage, dropped: Footage, shift_seconds: float, from_s
     size = _canvas(ours, theirs, dropped.form.width / dropped.form.height)
     strip = dropped.strip(from_seconds, dropped.seconds)
     reach = 1.5 * max(kept.frame_seconds, dropped.frame_seconds)
+    same_rate = math.isclose(kept.frame_seconds, dropped.frame_seconds, rel_tol=0.02)
     coming = theirs.frames(max(0, from_seconds + shift_seconds - reach))
     nearby: deque[Frame] = deque()
+    lasting: np.ndarray | float = 0.0
     for frame in ours.frames(from_seconds):
         seconds = frame.start_seconds + shift_seconds
         if strip.on_screen(np.array([frame.start_seconds + 1e-3])).spoilt[0]:
             continue
         _advance(nearby, coming, seconds - reach, seconds + reach)
         planes = _planes(ours, frame, *size)
-        closest_first = sorted(nearby, key=lambda other: abs(other.start_seconds - seconds))
-        if not any(all(map(_look_the_same, planes, _planes(theirs, other, *size))) for other in closest_first):
+        others = sorted(nearby, key=lambda other: abs(other.start_seconds - seconds))
+        # In slow motion a neighbour would pass too. It may stand in only where a change of rate has moved frames.
+        if same_rate and others and abs(others[0].start_seconds - seconds) < dropped.frame_seconds / 4:
+            del others[1:]
+        if not others:
+            return False
+        excess = min((_excess(planes, _planes(theirs, other, *size)) for other in others), key=np.max)
+        lasting += (excess - lasting) / LASTING_FRAMES
+        if excess.max() > BRIEF_EXCESS or np.max(lasting) > 1:
             return False
     return True
 
@@ -58,7 +72,7 @@ def _advance(nearby: deque[Frame], coming: Iterator[Frame], start_seconds: float
 
 def _canvas(a: Video, b: Video, aspect_without_bars: float) -> tuple[int, int]:
     """The size at which to compare: that of the smaller picture, in the shape of the one with more black bars."""
-    aspect = max(a.aspect, b.aspect, key=lambda aspect: abs(np.log(aspect / aspect_without_bars)))
+    aspect = max(a.aspect, b.aspect, key=lambda aspect: abs(math.log(aspect / aspect_without_bars)))
     height = min(max(video.height, video.width / aspect) for video in (a, b))
     height = min(height, MAX_SIDE, MAX_SIDE / aspect)
     return _even(height * aspect), _even(height)
@@ -80,17 +94,31 @@ def _even(side: float) -> int:
     return max(4 * CELL, 2 * round(side / 2))
 
 
-def _look_the_same(a: np.ndarray, b: np.ndarray) -> bool:
-    """Whether two planes differ by no more than compression explains, in every place."""
-    errors = np.sqrt(_places(np.square(a.astype(np.float32) - b), np.add)) / (2 * CELL)
-    if not MIN_ERROR < errors.max() <= MAX_ERROR:
-        return bool(errors.max() <= MIN_ERROR)
+def _excess(ours: Planes, theirs: Planes) -> np.ndarray:
+    """For each place of each plane, its error over the most that compression explains."""
+    return np.concatenate([_plane_excess(a, b).ravel() for a, b in zip(ours, theirs, strict=True)])
+
+
+def _plane_excess(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    difference = a.astype(np.float32) - b
+    errors = np.sqrt(_places(np.square(difference), np.add)) / (2 * CELL)
+    if errors.max() <= MIN_ERROR:
+        return np.zeros_like(errors)
+    if errors.max() > MAX_ERROR or _largest_bias(difference) > MAX_BIAS:
+        return np.full_like(errors, np.inf)
     contrast = np.maximum(*(_places(plane, np.maximum) - _places(plane, np.minimum) for plane in (a, b)))
     scale = np.sqrt(contrast + np.float32(BASE_CONTRAST))
     typical, high = np.quantile((errors / scale)[contrast >= contrast.mean()], [0.5, 0.95])
     # On a plain slide the changed word may be much of all that has contrast, and must not pass for noise.
     noise = np.clip(min(high, 4 * typical), MIN_NOISE, MAX_NOISE)
-    return bool((errors <= MIN_ERROR + MARGIN * noise * scale).all())
+    return errors / (MIN_ERROR + MARGIN * noise * scale)
+
+
+def _largest_bias(difference: np.ndarray) -> float:
+    rows, columns = (np.arange(0, max(1, side - AREA // 2), AREA) for side in difference.shape)
+    sums = np.add.reduceat(np.add.reduceat(difference, rows), columns, axis=1)
+    sizes = np.outer(np.diff([*rows, difference.shape[0]]), np.diff([*columns, difference.shape[1]]))
+    return float(np.abs(sums / sizes).max())
 
 
 def _places(plane: np.ndarray, combine: np.ufunc) -> np.ndarray:

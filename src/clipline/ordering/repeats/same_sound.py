@@ -17,7 +17,7 @@ BAND_STARTS = np.unique(np.geomspace(2, WINDOW // 2 - 64, 28).astype(int))
 WINDOWS_PER_MOMENT = 6
 # Encoders keep the waveform up to about 2 kHz. Above that they may keep only the loudness of each band.
 WAVEFORM_BANDS = BAND_STARTS < 2000 * WINDOW / RATE
-BLOCK_SECONDS = 4.0
+BLOCK_SECONDS = 2.0  # each is lined up anew, since lost packets and drift move the sound
 MAX_DELAY_SECONDS = 0.1
 # Encoders blur and pad the first and last moments of a file.
 EDGE_SECONDS = 0.09
