@@ -26,7 +26,7 @@ def order(
     copies: export.Copies = None,
     one_sequence: Annotated[bool, Option("--one-sequence", description="All clips belong to one recording.")] = False,
     excerpts: Annotated[
-        bool, Option("--excerpts", description="Read whole clips, to find those that lie inside others.")
+        bool, Option("--excerpts", description="Search all of every clip for others that lie inside it.")
     ] = False,
     first: Annotated[list[Path] | None, Option(metavar="CLIP", description="This clip starts its recording.")] = None,
     force: Annotated[Pairs, Option(metavar="A B", description="B comes directly after A.")] = None,

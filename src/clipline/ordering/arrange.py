@@ -50,7 +50,7 @@ def order(
 ) -> Ordering:
     """Put clips in order from their content, and split them into recordings. `paths` are files or folders.
 
-    `one_sequence` says that all belong together. `excerpts` reads whole clips, to find those that lie inside others.
+    `one_sequence` says that all belong together. `excerpts` searches all of every clip for others inside it.
     `first` names clips that start a recording. `force` and `forbid` name pairs of which the second does or does not
     come directly after the first, and `apart` names pairs from different recordings.
     A file that cannot be read raises `ClipError`, or with `on_error="skip"` is listed in the result's `failed`.

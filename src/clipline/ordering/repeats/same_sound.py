@@ -19,6 +19,7 @@ WINDOWS_PER_MOMENT = 6
 WAVEFORM_BANDS = BAND_STARTS < 2000 * WINDOW / RATE
 BLOCK_SECONDS = 2.0  # each is lined up anew, since lost packets and drift move the sound
 MAX_DELAY_SECONDS = 0.1
+INTERLEAVE_SECONDS = 1.0
 # Encoders blur and pad the first and last moments of a file.
 EDGE_SECONDS = 0.09
 # A splitter may leave so much of a clip's first sound in the file before, where the joined video keeps it.
@@ -88,13 +89,19 @@ def _holds_track(kept: _Track, dropped: _Track, shift: float, start: float, spoi
         around = np.concatenate([around[-2 * margin :], following])
         if (left := ours.read_to_seconds - EDGE_SECONDS - start) < BLOCK_SECONDS and ours.next_seconds is None:
             block = block[: max(0, round(left * RATE))]
-        # Damage to a file hits the sound that is stored beside the spoilt frames.
-        for seconds in spoilt_seconds[(start - 1 < spoilt_seconds) & (spoilt_seconds < start + BLOCK_SECONDS + 1)]:
-            block[max(0, round((seconds - start - 1) * RATE)) : round((seconds - start + 1) * RATE)] = 0
-        if block.any() and not _sounds_the_same(block, _lined_up(block, around)):
+        counts = _unspoilt(start, len(block), spoilt_seconds)[:, None]
+        block = np.where(counts, block, 0)
+        if block.any() and not _sounds_the_same(block, np.where(counts, _lined_up(block, around), 0)):
             return False
         start += BLOCK_SECONDS
     return True
+
+
+def _unspoilt(start_seconds: float, samples: int, spoilt_seconds: np.ndarray) -> np.ndarray:
+    """Damage to a file also hits the sound that is stored beside the spoilt frames."""
+    times = start_seconds + np.arange(samples) / RATE
+    earlier, later = (np.searchsorted(spoilt_seconds, times + side * INTERLEAVE_SECONDS) for side in (-1, 1))
+    return earlier == later
 
 
 def _lined_up(block: np.ndarray, around: np.ndarray) -> np.ndarray:
