@@ -10,12 +10,12 @@ from itertools import pairwise
 import numpy as np
 
 import clipline
-from clipline.features.store import Store
+from clipline.cache.store import Store
 from clipline.media.segments import Reader
 from clipline.ordering.ends import read_ends
-from clipline.ordering.network import OrderNetwork
 from clipline.ordering.result import SURE
 from clipline.ordering.solver import solve
+from clipline.precedence.network import OrderNetwork
 from clipline.training.examples import prepare
 from clipline.training.metrics import Scores, mark
 from clipline.training.scoring import run_terms
@@ -74,7 +74,7 @@ def report(examples, fitted):
 def main(scenes, split="test", model="default"):
     model = clipline.load_model(model)
     chosen = clipline.datasets.read_scenes(scenes, max_clips=100).split(split)
-    examples = prepare(chosen, model.extractor("int8"), seam=True).examples
+    examples = prepare(chosen, None, seam=True).examples
     terms = run_terms(OrderNetwork.of(model), model.settings.architecture, examples)
     report(examples, [(model.settings, scene) for scene in terms])
 

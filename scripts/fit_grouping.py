@@ -15,16 +15,16 @@ import msgspec
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from clipline.features.store import Store
+from clipline.cache.store import Store
 from clipline.media.clip import Clip
 from clipline.media.container import Source
 from clipline.media.discover import find_clips
 from clipline.media.segments import Reader
 from clipline.media.video import Video
 from clipline.ordering import cues
+from clipline.ordering.cues import ClipCues
 from clipline.ordering.ends import read_ends
 from clipline.ordering.grouping import likeness
-from clipline.ordering.terms import Sides
 from clipline.work import parallel_map, small_matrices
 
 PAIRS = 6000
@@ -67,8 +67,8 @@ def main(folder):
     runs = [run for video in find_clips(folder) for run in cut(video, rng)]
     clips = [clip for run in runs for clip in run]
     ends = list(parallel_map(lambda clip: read_ends(Reader(clip), store), clips))
-    roughened = {clip: cues.Side(rough(end.head, rng)) for clip, end in zip(clips, ends, strict=True)}
-    described = {clip: (likeness.Looks(end), Sides.of(end)) for clip, end in zip(clips, ends, strict=True)}
+    roughened = {clip: cues.EndCues(rough(end.head, rng)) for clip, end in zip(clips, ends, strict=True)}
+    described = {clip: (likeness.Looks(end), ClipCues.of(end)) for clip, end in zip(clips, ends, strict=True)}
     sources = defaultdict(list)
     for clip in clips:
         sources[clip.path.name.partition("_")[0]].append(clip)

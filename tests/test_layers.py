@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from sklearn.kernel_approximation import PolynomialCountSketch
 
 from clipline import nn
-from clipline.features.runtime import Network
+from clipline.runtime.exported import Network
 
 ENCODINGS = ["tcbp", "cbp", "netvlad", "mean", "concat"]
 LAYERS = {

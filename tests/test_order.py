@@ -165,7 +165,7 @@ def test_the_backbone_runs_only_where_seams_leave_doubt(empty_store, two_terms, 
 @pytest.mark.parametrize(
     ("name", "change", "cause"),
     [
-        ("model.json", lambda text: text.replace(b'"version": 1', b'"version": 99'), "newer clipline"),
+        ("model.json", lambda text: text.replace(b'"version": 2', b'"version": 99'), "newer clipline"),
         ("model.json", lambda text: text[:50], "not a model's settings"),
         ("model.json", lambda text: text.replace(b"timm/resnet50.tv_in1k", b"lost"), "'lost', is not available"),
         ("model.json", lambda text: text.replace(b'"shrink": 16', b'"shrink": 32'), "expected encoder"),

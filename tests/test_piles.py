@@ -8,7 +8,7 @@ import pytest
 from footage import SAMPLE_RATE, ffmpeg, flat, melody, panning, write_video
 
 import clipline
-from clipline.features import runtime
+from clipline.ordering import networks
 
 TINTS = [(1, 0.5, 0.3), (0.3, 0.9, 0.4), (0.3, 0.4, 1), (0.9, 0.9, 0.9)]
 
@@ -143,7 +143,7 @@ def test_an_excerpt_is_found(tmp_path):
 def test_corrections_are_obeyed_with_no_network_run(pile, monkeypatch):
     (a, b, (stray,)), folder = pile, pile[0][0].parent
     clipline.order(folder)
-    monkeypatch.setattr(runtime.Network, "__call__", None)
+    monkeypatch.setattr(networks, "run_network", None)
     assert [*a, stray] in clipline.order(folder, force=[(a[2], stray)]).groups
     assert clipline.order(folder, first=b[1]).paths[0] == b[1]
     assert (a[0], a[1]) not in [(j.before, j.after) for j in clipline.order(folder, forbid=[a[:2]]).joins]

@@ -14,7 +14,7 @@ from safetensors.torch import load_file, save_file
 
 import clipline
 from clipline.datasets import Clip, Scene, write_scenes
-from clipline.ordering.windows import window
+from clipline.precedence.windows import window
 from clipline.training import PRESETS, Recipe, evaluate, run_tables, train
 from clipline.training.metrics import Scores, mark
 from clipline.training.scoring import Terms, fit_weights

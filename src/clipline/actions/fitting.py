@@ -20,8 +20,8 @@ from clipline.datasets.actions import Labelled, read_classes
 from clipline.errors import CliplineError, Failure
 from clipline.features.devices import Device, choose_device
 from clipline.features.maps import MapReader, by_segment
+from clipline.files.model_folders import check_replaceable, write_folder
 from clipline.files.outputs import Inputs
-from clipline.stored import check_replaceable, write_folder
 from clipline.work import each_readable, parallel_map, track
 
 # On the sum of squared weights, against the summed loss of codes at unit spread.

@@ -13,10 +13,10 @@ from clipline.errors import CliplineError, Failure, SettingError, check_choice
 from clipline.features.devices import Device
 from clipline.features.maps import SEGMENTS, MapReader
 from clipline.features.registry import DINO
-from clipline.features.runtime import Network
 from clipline.files.digests import content_digest, digest
+from clipline.files.model_folders import read_settings
 from clipline.media.discover import Paths, find_clips
-from clipline.stored import read_settings
+from clipline.runtime.exported import Network
 from clipline.work import each_readable, small_matrices
 
 VERSION = 1

@@ -2,9 +2,9 @@ from typing import Annotated
 
 import typer
 
+from clipline.cache.folder import network_files
 from clipline.cli import options
 from clipline.cli.terminal import print_json, printable
-from clipline.files.cache import network_files
 
 app = typer.Typer(description="Look at or empty the store of features. CLIPLINE_CACHE moves it.", no_args_is_help=True)
 
@@ -12,8 +12,8 @@ app = typer.Typer(description="Look at or empty the store of features. CLIPLINE_
 @app.command()
 def info(json: options.Json = False) -> None:
     """Show where the store is, and how full."""
-    from clipline.features.runtime import networks_folder
-    from clipline.features.store import Store
+    from clipline.cache.store import Store
+    from clipline.runtime.exported import networks_folder
 
     store = Store()
     sizes = [size for _, size in store.entries()]
@@ -39,8 +39,8 @@ def clear(
     networks: Annotated[bool, typer.Option("--networks", description="Also remove the prepared networks.")] = False,
 ) -> None:
     """Remove the stored features. They are computed again when needed."""
-    from clipline.features.runtime import clear_networks
-    from clipline.features.store import Store
+    from clipline.cache.store import Store
+    from clipline.runtime.exported import clear_networks
 
     store = Store()
     sizes = [size for _, size in store.entries()]

@@ -67,4 +67,5 @@ def print_scores(rows: Mapping[str, "Scores"], title: str = "") -> None:
 
 
 def print_backbones(backbones: Mapping[str, str]) -> None:
-    print(printable("Backbones: " + ", ".join(f"{modality} = {name}" for modality, name in backbones.items())))
+    if backbones:
+        print(printable("Backbones: " + ", ".join(f"{modality} = {name}" for modality, name in backbones.items())))

@@ -19,7 +19,9 @@ def train(
     ] = "default",
     init: Annotated[str | None, Option(metavar="MODEL", description="Start from this model, such as default.")] = None,
     steps: options.Steps = None,
-    modalities: Annotated[str | None, Option(metavar="APIRS", description="What the encoder reads.")] = None,
+    modalities: Annotated[
+        str | None, Option(metavar="APIRS", description="What the encoder reads, or none for no encoder.")
+    ] = None,
     backbone: options.Backbones = None,
     weights: options.Weights = None,
     frames_per_segment: options.Frames = None,

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from clipline.cache.store import Store
 from clipline.datasets.grouping import find_scenes, split_scene
 from clipline.datasets.lsmdc import ClipName
 from clipline.datasets.reading import PAPER_MAX_CLIPS
@@ -16,7 +17,6 @@ from clipline.datasets.scene_list import Scene, Split, relative, write_scenes
 from clipline.datasets.slices import MIN_SECONDS, Span, slice_scenes
 from clipline.datasets.survey import Survey, survey_clips, survey_video
 from clipline.errors import CliplineError, Failure, SettingError, warn
-from clipline.features.store import Store
 from clipline.files.digests import array_digest, digest
 from clipline.files.outputs import Inputs, check_outputs
 from clipline.media.clip import Clip

@@ -7,12 +7,12 @@ from importlib import resources
 from pathlib import Path
 from string import Template
 
+from clipline.cache.pictures import image_tags
+from clipline.cache.store import Store
 from clipline.datasets.reading import read_scenes
 from clipline.datasets.scene_list import Scene, SceneList, distinct_clips, grouped_by_source
 from clipline.datasets.slices import KINDS
 from clipline.errors import Failure
-from clipline.features.pictures import image_tags
-from clipline.features.store import Store
 from clipline.files.outputs import check_outputs
 from clipline.files.writing import write_atomically
 from clipline.media.clip import Clip

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
+from clipline.cache.store import Entry, Store
 from clipline.datasets.shots import Shot, find_shots
 from clipline.datasets.threads import Threads
 from clipline.errors import Failure, warn
-from clipline.features.store import Entry, Store
 from clipline.files.digests import digest
 from clipline.media.clip import Clip
 from clipline.media.container import Source

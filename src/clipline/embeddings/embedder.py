@@ -13,15 +13,16 @@ from clipline.cluster import Job, each_file
 from clipline.embeddings.collection import Embeddings, Hit, Origin
 from clipline.errors import CliplineError, Failure, SettingError, check_choice
 from clipline.features.devices import Device
-from clipline.features.extractor import Extractor, Weights
-from clipline.features.runtime import Precision
+from clipline.features.extractor import Extractor
 from clipline.media.clip import Clip
 from clipline.media.container import check_file
 from clipline.media.discover import Paths, find_clips, listed
 from clipline.media.segments import Reader
 from clipline.ordering.model import Model, load_model
-from clipline.ordering.terms import representation
-from clipline.ordering.windows import window_at
+from clipline.precedence.backbones import extractor_for
+from clipline.precedence.term import representation
+from clipline.precedence.windows import window_at
+from clipline.runtime import Precision, Weights
 
 ModelName = Model | str | os.PathLike[str] | None
 
@@ -91,7 +92,7 @@ def embed_clips(
     else:
         loaded = load_model(model, weights=weights)
         loaded = replace(loaded, folder=loaded.folder.absolute())
-        make = partial(loaded.extractor, precision, device)
+        make = partial(extractor_for, loaded, precision, device)
     prepare = partial(_embedder, make, loaded, subtitle_encoding)
     found = dict(each_file(prepare, files, "Embedding", failed if on_error == "skip" else None, ray))
     if not found:
@@ -118,7 +119,7 @@ def search(
     name, origin = "these embeddings" if among is stored else among, stored.origin
     check_file(Path(query))
     loaded = None if model is None else load_model(model, weights=weights)
-    if (loaded and loaded.digest) != origin.model_digest:
+    if (loaded and loaded.encoder_digest) != origin.model_digest:
         remedy = "give that model as --model" if origin.model_digest else "leave --model out"
         raise CliplineError(f"{name}: the vectors are from {origin}, which is another model; {remedy}, or embed again")
     asked = embed_clips(query, model=loaded, backbones=None if loaded else origin.backbones, weights=weights)
@@ -136,7 +137,7 @@ def _embedder(
     origin = Origin(
         backbones=extractor.backbones,
         frames_per_segment=extractor.frames_per_segment,
-        model_digest=model.digest if model else None,
+        model_digest=model.encoder_digest if model else None,
         weights_digests={m: run.weights_digest for m, run in extractor.loaded.items() if run.weights_digest},
     )
     represent = representation(model) if model else None

@@ -7,7 +7,7 @@ from pathlib import Path
 from clipline.export.cuts import Cut, seconds_of
 from clipline.files.manifest import LeftOut, Piece, Recording, Stamp
 from clipline.files.outputs import located
-from clipline.media.joining import Part
+from clipline.joining import Part
 from clipline.media.subtitles import find_sidecars
 from clipline.ordering import Duplicate
 from clipline.work import parallel_map

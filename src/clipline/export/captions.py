@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from clipline.errors import ClipError
+from clipline.joining import Part
 from clipline.media.ass_files import to_ass
 from clipline.media.captions import Caption, Form
 from clipline.media.container import Source
 from clipline.media.cue_files import shifted, to_srt, to_vtt
-from clipline.media.joining import Part
 from clipline.media.subtitles import all_sidecars, read_subtitle_file
 from clipline.media.text_tracks import count_text_tracks, read_text_track
 from clipline.media.video import Video

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from clipline.cache.store import Store
 from clipline.errors import ClipError
-from clipline.features.store import Store
 from clipline.files.outputs import Inputs
 from clipline.media.clip import Clip
 from clipline.media.segments import Reader

@@ -2,7 +2,7 @@
 
 from clipline.errors import ClipError
 from clipline.export.cuts import Cut
-from clipline.media.joining import Part, lay_out
+from clipline.joining import Part, lay_out
 from clipline.work import parallel_map
 
 

@@ -6,9 +6,9 @@ from importlib import resources
 from pathlib import Path
 from string import Template
 
+from clipline.cache.pictures import image_tags
+from clipline.cache.store import Store
 from clipline.export.cuts import Cut, cuts_of, inputs_of
-from clipline.features.pictures import image_tags
-from clipline.features.store import Store
 from clipline.files.outputs import check_outputs
 from clipline.files.writing import write_atomically
 from clipline.ordering import Duplicate, Ordering

@@ -12,7 +12,7 @@ from clipline.export.folder import Kept, VideoFolder
 from clipline.export.parts import parts_of
 from clipline.files.manifest import Output, Recording, Stamp
 from clipline.files.writing import copy_atomically, remove_abandoned, write_atomically
-from clipline.media.joining import suffix_for, write_joined
+from clipline.joining import suffix_for, write_joined
 from clipline.ordering import Ordering
 from clipline.work import each_readable
 

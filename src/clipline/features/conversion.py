@@ -12,7 +12,7 @@ import onnx
 import torch
 from onnxruntime import quantization
 
-from clipline.features.runtime import open_session
+from clipline.runtime.sessions import open_session
 
 QUANTISED_OPERATORS = ["Conv", "Relu", "Add", "MaxPool"]
 
@@ -36,6 +36,8 @@ def export(module: torch.nn.Module, examples: tuple[np.ndarray, ...], target: Pa
     with _quiet():
         program = torch.onnx.export(module.eval(), inputs, dynamic_shapes=free, dynamo=True, verbose=False)
         assert program is not None
+        for node in program.model.graph.all_nodes():
+            node.metadata_props.clear()  # stack traces, with the paths of the machine that exported it
         program.save(target, external_data=False)
 
 

@@ -9,24 +9,22 @@ from typing import get_args
 
 import numpy as np
 
+from clipline.cache.store import VERSION, Entry, Store
 from clipline.errors import SettingError, check_choice
 from clipline.features.devices import Device, choose_device
 from clipline.features.loaded import LoadedBackbone
 from clipline.features.registry import choose_backbones, get_backbone
 from clipline.features.result import Features
-from clipline.features.runtime import Precision
-from clipline.features.store import VERSION, Entry, Store
 from clipline.files.digests import digest, fingerprint
 from clipline.media.clip import Clip
 from clipline.media.container import check_file
 from clipline.media.grid import SEGMENT_FRAMES, SEGMENT_SECONDS
 from clipline.media.segments import Reader, Request, Segment
 from clipline.media.subtitles import find_sidecar
+from clipline.runtime import Precision, Weights
 from clipline.work import cores, parallel_map, track
 
 DEFAULT_FRAMES_PER_SEGMENT = 4
-
-Weights = Mapping[str, str | os.PathLike[str]]
 
 
 class Extractor:

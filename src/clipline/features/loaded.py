@@ -11,9 +11,10 @@ from clipline.errors import CliplineError
 from clipline.features.backbone import Backbone, Function
 from clipline.features.devices import TorchNetwork, choose_device
 from clipline.features.inputs import Frames, FrameStack, Words
-from clipline.features.runtime import Network, Precision
 from clipline.files.digests import array_digest, content_digest, digest
 from clipline.files.text import check_not_pointer
+from clipline.runtime import Precision
+from clipline.runtime.exported import Network
 
 # Small batches stay in the CPU's cache, and keep memory flat at 16 frames a segment.
 BATCH_ROWS, GPU_BATCH_ROWS = 4, 64

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from clipline.cache.store import Entry, Store
 from clipline.errors import SettingError
 from clipline.features.inputs import Frames
 from clipline.features.loaded import LoadedBackbone
 from clipline.features.registry import get_backbone, list_backbones
-from clipline.features.store import Entry, Store
 from clipline.media.clip import Clip
 from clipline.media.grid import SEGMENT_FRAMES, SEGMENT_SECONDS
 from clipline.media.segments import Reader

@@ -11,9 +11,9 @@ from clipline.errors import SettingError, check_choice
 from clipline.features import motion, words
 from clipline.features.backbone import MODALITIES, Backbone
 from clipline.features.inputs import Frames, FrameStack, Waveform, Words
-from clipline.features.runtime import networks_folder
 from clipline.files.digests import digest
 from clipline.files.writing import write_atomically
+from clipline.runtime.exported import networks_folder
 
 RESNET = "timm/resnet50.tv_in1k"
 DINO = "facebook/dinov2-small"

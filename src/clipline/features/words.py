@@ -9,9 +9,9 @@ import numpy as np
 
 from clipline.errors import CliplineError
 from clipline.features.hub import downloading
-from clipline.features.runtime import networks_folder
 from clipline.files.digests import digest
 from clipline.files.writing import write_atomically
+from clipline.runtime.exported import networks_folder
 
 MAX_TOKENS = 256
 GLOVE_CHANNELS = 300

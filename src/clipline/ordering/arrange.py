@@ -6,13 +6,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
-from typing import Literal, get_args
+from typing import TYPE_CHECKING, Literal, get_args
 
 import numpy as np
 
+from clipline.cache.store import Store
 from clipline.errors import CliplineError, Failure, check_choice, warn
-from clipline.features.runtime import Precision
-from clipline.features.store import Store
 from clipline.files.digests import content_digest
 from clipline.media.clip import Clip
 from clipline.media.discover import Paths, find_clips
@@ -24,8 +23,11 @@ from clipline.ordering.grouping.recordings import recordings
 from clipline.ordering.model import Model, load_model
 from clipline.ordering.result import SURE, Duplicate, Join, Ordering
 from clipline.ordering.solver import MAX_EXACT, Solution, solve
-from clipline.ordering.terms import Precedence
+from clipline.runtime import Precision
 from clipline.work import each_readable, small_matrices
+
+if TYPE_CHECKING:
+    from clipline.precedence.term import Precedence
 
 MAX_CLIPS = 10_000
 # Precedence runs a backbone, and is too weak to overturn seams that are this sure.
@@ -63,7 +65,7 @@ def order(
     failed: list[Failure] = []
     has_seam = bool(model.settings.architecture.cues)
     # Prepared whether or not this job needs it, so that no later job needs torch or a download.
-    precedence = Precedence(model, precision) if model.settings.precedence_weight or not has_seam else None
+    precedence = _precedence(model, precision) if model.settings.precedence_weight or not has_seam else None
     files, ends = _read(files, store, None if has_seam else precedence, failed if on_error == "skip" else None)
     if not files:
         return Ordering([], [], [], failed)
@@ -99,8 +101,14 @@ def order(
     )
 
 
+def _precedence(model: Model, precision: Precision) -> "Precedence":
+    from clipline.precedence.term import Precedence
+
+    return Precedence(model, precision)
+
+
 def _read(
-    files: list[Path], store: Store, only_term: Precedence | None, skipped: list[Failure] | None
+    files: list[Path], store: Store, only_term: "Precedence | None", skipped: list[Failure] | None
 ) -> tuple[list[Path], list[Ends]]:
     """Sorted by content, so that neither names nor the order of arguments can reach a score or break a tie."""
 
@@ -127,7 +135,7 @@ class _Solver:
     evidence: Evidence
     corrections: Corrections
     has_seam: bool
-    precedence: Precedence | None
+    precedence: "Precedence | None"
 
     def best(self, clips: list[int]) -> Solution:
         if len(clips) == 1:

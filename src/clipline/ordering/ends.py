@@ -8,7 +8,7 @@ from itertools import chain
 
 import numpy as np
 
-from clipline.features.store import Entry, Store
+from clipline.cache.store import Entry, Store
 from clipline.files.digests import array_digest
 from clipline.media.segments import Reader
 from clipline.media.video import Frame, Video

@@ -10,16 +10,16 @@ from itertools import permutations
 
 import numpy as np
 
-from clipline.features.store import Entry, Store
+from clipline.cache.store import Entry, Store
 from clipline.files.digests import content_digest, digest
 from clipline.media.clip import Clip
 from clipline.ordering import cues, neighbours
-from clipline.ordering.cues import picture
+from clipline.ordering.cues import ClipCues, picture
 from clipline.ordering.ends import Ends
 from clipline.ordering.grouping import likeness
 from clipline.ordering.model import Model
+from clipline.ordering.networks import seam_scores
 from clipline.ordering.repeats import Footage, Repeats, find_repeats
-from clipline.ordering.terms import Seam, Sides
 from clipline.work import parallel_map, track
 
 VERSION = 5
@@ -48,8 +48,8 @@ class Evidence:
 
 def gather(clips: Sequence[Clip], ends: list[Ends], model: Model, store: Store, *, excerpts: bool) -> Evidence:
     """Empties `ends` as it goes, since they are large."""
-    seam = Seam(model) if model.settings.architecture.cues else None
-    settings = VERSION, seam and seam.identity, content_digest(likeness.WEIGHTS_FILE), excerpts
+    seam = model if model.settings.architecture.cues else None
+    settings = VERSION, model.digest, model.settings.seam_weight, content_digest(likeness.WEIGHTS_FILE), excerpts
     key = digest("evidence", settings, [(end.digest, end.content_key) for end in ends])
     if entry := store.get(key):
         return Evidence(**entry.arrays)
@@ -57,13 +57,13 @@ def gather(clips: Sequence[Clip], ends: list[Ends], model: Model, store: Store, 
     repeats = find_repeats(footage, everywhere=excerpts)
     del footage
     ends.reverse()
-    described = parallel_map(lambda end: (likeness.Looks(end), Sides.of(end)), (ends.pop() for _ in clips))
+    described = parallel_map(lambda end: (likeness.Looks(end), ClipCues.of(end)), (ends.pop() for _ in clips))
     evidence = _measure(list(described), seam, repeats)
     store.put(key, Entry({field.name: getattr(evidence, field.name) for field in fields(evidence)}))
     return evidence
 
 
-def _measure(described: list[tuple[likeness.Looks, Sides]], seam: Seam | None, repeats: Repeats) -> Evidence:
+def _measure(described: list[tuple[likeness.Looks, ClipCues]], seam: Model | None, repeats: Repeats) -> Evidence:
     sides = [both for _, both in described]
     kept = [index for index in range(len(sides)) if index not in repeats.copies]
     overlaps = repeats.overlaps
@@ -78,7 +78,7 @@ def _measure(described: list[tuple[likeness.Looks, Sides]], seam: Seam | None, r
     rows = np.zeros((len(seams), sum(cues.sizes(cues.CUES))), np.float32)
     for row, (a, b) in enumerate(track(seams, "Comparing ends", len(seams))):
         rows[row] = cues.measure(sides[a].tail, sides[b].head, cues.CUES)
-    scores = seam.scores(rows) if seam and seams else np.zeros(len(seams), np.float32)
+    scores = seam_scores(seam, rows) if seam and seams else np.zeros(len(seams), np.float32)
     flowing = likeness.flow_odds(rows[:, cues.columns(likeness.FLOW_CUES)]) > MIN_FLOW_ODDS
     seconds, unbroken = np.zeros(len(seams)), np.zeros(len(seams), bool)
     for row, (a, b) in enumerate(seams):
@@ -87,14 +87,14 @@ def _measure(described: list[tuple[likeness.Looks, Sides]], seam: Seam | None, r
             seconds[row] = overlaps[a, b]
             scores[row] = max(0, scores[row]) + PROOF
         heard = flowing[row] and tail.audible and head.audible
-        unbroken[row] = (a, b) in overlaps or heard or picture.runs_on(tail.sight, head.sight)
+        unbroken[row] = (a, b) in overlaps or heard or picture.runs_on(tail.picture, head.picture)
 
     compared = [likeness.compare(described[a], described[b]) for a, b in track(kin, "Comparing looks", len(kin))]
     copies = [repeats.copies.get(index, (index, None)) for index in range(len(sides))]
     return Evidence(
         copy_of=np.array([original for original, _ in copies]),
         offset_seconds=np.array([offset for _, offset in copies], float),
-        still=np.array([(both.head.sight.still, both.tail.sight.still) for both in sides]),
+        still=np.array([(both.head.picture.still, both.tail.picture.still) for both in sides]),
         seams=_table(seams),
         scores=scores,
         overlap_seconds=seconds,

@@ -1,7 +1,6 @@
-"""A trained model: a folder with its settings in JSON and its weights in safetensors."""
+"""A trained model: a folder with its settings in JSON and its weights in safetensors and its networks in ONNX."""
 
 import os
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Literal
@@ -11,20 +10,17 @@ import numpy as np
 from msgspec import Meta, Struct
 
 from clipline.errors import CliplineError, SettingError
-from clipline.features.devices import Device
-from clipline.features.extractor import Extractor, Weights
-from clipline.features.registry import get_backbone
-from clipline.features.runtime import Precision
 from clipline.files.digests import content_digest, digest
+from clipline.files.model_folders import read_settings
 from clipline.media.grid import FRAME_RATE
 from clipline.ordering.cues import CUES
-from clipline.ordering.windows import Sampling
-from clipline.stored import read_settings
+from clipline.runtime import Weights
 
-VERSION = 1
+VERSION = 2
 SETTINGS_FILE, WEIGHTS_FILE = "model.json", "model.safetensors"
 DEFAULT_FOLDER = Path(__file__).parent / "default_model"
 
+Sampling = Literal["first", "last", "random"]
 Count = Annotated[int, Meta(ge=1, le=1 << 16)]
 Weight = Annotated[float, Meta(ge=0)]
 
@@ -36,7 +32,7 @@ class Stream(Struct, frozen=True):
 
 
 class Architecture(Struct, frozen=True, kw_only=True):
-    streams: Annotated[dict[str, Stream], Meta(min_length=1)]  # by modality, in the order that they are joined
+    streams: dict[str, Stream]  # by modality, in the order that they are joined; none for a model without an encoder
     frames_per_segment: Count
     segments: Annotated[int, Meta(ge=1, le=1024)]
     sampling: Sampling
@@ -51,6 +47,9 @@ class Settings(Struct, frozen=True, kw_only=True):
     architecture: Architecture
     seam_weight: Weight
     precedence_weight: Weight
+    networks: dict[str, str] = {}  # the digest of each ONNX file, by its stem
+    # For an encoder that was taken over from another model: that model's digest, by which embeddings know it.
+    encoder_from: str | None = None
 
     def precedence(self, violations: np.ndarray) -> np.ndarray:
         """Scores for the solver. An order has more pairs than joins; the division keeps the terms in balance."""
@@ -68,47 +67,27 @@ class Model:
         """A name that changes whenever the networks do."""
         return digest(content_digest(self.folder / WEIGHTS_FILE), msgspec.json.encode(self.settings.architecture))
 
-    def extractor(self, precision: Precision, device: Device = "auto") -> Extractor:
-        """The backbones that the model was trained with."""
-        streams = self.settings.architecture.streams
-        for modality, stream in streams.items():
-            try:
-                get_backbone(stream.backbone)
-            except SettingError:
-                raise CliplineError(
-                    f"{self.folder}: its backbone for {modality}, {stream.backbone!r}, is not available; register it "
-                    "with clipline.features.register_backbone, or use the model on lists of feature files"
-                ) from None
-        extractor = Extractor(
-            "".join(streams),
-            frames_per_segment=self.settings.architecture.frames_per_segment,
-            backbones={modality: stream.backbone for modality, stream in streams.items()},
-            weights=self.weights,
-            precision=precision,
-            device=device,
-        )
-        self.check_streams(streams_of(extractor))
-        return extractor
+    @property
+    def encoder_digest(self) -> str:
+        return self.settings.encoder_from or self.digest
 
-    def check_streams(self, found: Mapping[str, Stream]) -> None:
-        for modality, stream in self.settings.architecture.streams.items():
-            other = found.get(modality)
-            if other is None or (other.backbone, other.channels) != (stream.backbone, stream.channels):
-                raise CliplineError(
-                    f"{self.folder}: for {modality} it needs {stream.channels} channels from {stream.backbone}, got "
-                    + (f"{other.channels} from {other.backbone}" if other else "none")
-                )
-            if other.weights_digest and stream.weights_digest and other.weights_digest != stream.weights_digest:
-                raise CliplineError(
-                    f"{self.folder}: it was trained with other weights for {stream.backbone}; give those"
-                )
+    @property
+    def has_encoder(self) -> bool:
+        return bool(self.settings.architecture.streams)
 
+    def onnx(self, name: str) -> bytes | None:
+        """One of the networks that `train` exported. A model of format 1 and a checkpoint have none."""
+        if name not in self.settings.networks:
+            return None
+        path = self.folder / f"{name}.onnx"
+        if not path.is_file() or content_digest(path) != self.settings.networks[name]:
+            raise CliplineError(f"{path}: missing, or not the file that `train` wrote; copy the model again")
+        return path.read_bytes()
 
-def streams_of(extractor: Extractor) -> dict[str, Stream]:
-    return {
-        modality: Stream(loaded.backbone.name, loaded.backbone.channels, loaded.weights_digest)
-        for modality, loaded in extractor.loaded.items()
-    }
+    def check_finite(self, values: np.ndarray) -> np.ndarray:
+        if not np.isfinite(values).all():
+            raise CliplineError(f"{self.folder}: the model gives values that are not finite; train or copy it again")
+        return values
 
 
 def load_model(name_or_folder: Model | str | os.PathLike[str] = "default", *, weights: Weights | None = None) -> Model:
@@ -124,4 +103,6 @@ def load_model(name_or_folder: Model | str | os.PathLike[str] = "default", *, we
     settings = read_settings(folder / SETTINGS_FILE, folder / WEIGHTS_FILE, Settings, VERSION)
     if settings.architecture.frame_rate != FRAME_RATE or not set(settings.architecture.cues) <= set(CUES):
         raise CliplineError(f"{folder}: this model's cues or frame rate are unknown here; upgrade clipline")
+    if not (settings.architecture.streams or (settings.architecture.cues and not settings.precedence_weight)):
+        raise CliplineError(f"{folder}: its precedence term has no encoder; copy the model again")
     return Model(folder, settings, dict(weights or {}))

@@ -4,21 +4,21 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from clipline.ordering.cues import Side
+from clipline.ordering.cues import EndCues
 
 NEAREST = 4  # for each description, each way
 BLOCK_ROWS = 256
 
 # Short descriptions of an end that change little across a true seam. None where an end has no sound.
-DESCRIPTIONS: list[Callable[[Side], np.ndarray | None]] = [
-    lambda side: side.sight.strip[0],
-    lambda side: side.sight.strip.mean(0),  # finds overlaps, where the edges differ
-    lambda side: side.hearing.timbres[1] if side.hearing else None,
-    lambda side: side.hearing.tones[1] if side.hearing else None,
+DESCRIPTIONS: list[Callable[[EndCues], np.ndarray | None]] = [
+    lambda side: side.picture.strip[0],
+    lambda side: side.picture.strip.mean(0),  # finds overlaps, where the edges differ
+    lambda side: side.sound.timbres[1] if side.sound else None,
+    lambda side: side.sound.tones[1] if side.sound else None,
 ]
 
 
-def candidate_pairs(tails: Mapping[int, Side], heads: Mapping[int, Side]) -> set[tuple[int, int]]:
+def candidate_pairs(tails: Mapping[int, EndCues], heads: Mapping[int, EndCues]) -> set[tuple[int, int]]:
     pairs: set[tuple[int, int]] = set()
     for describe in DESCRIPTIONS:
         before, after = (

@@ -37,15 +37,21 @@ def card(
         "",
     ]
     lines += ["    " + _one_line(shlex.join(command + (["--init", init] if init else []))), ""]
-    lines += [
-        f"The precedence term is the paper's encoder ({architecture.encoding}, sizes divided by {architecture.shrink})",
-        f"on {architecture.segments} segments ({architecture.sampling}), with weight {settings.precedence_weight:g}.",
-        f"The seam term weighs the cues {', '.join(architecture.cues)}, with weight {settings.seam_weight:g}."
-        if architecture.cues
-        else "There is no seam term.",
-    ]
-    streams = [(m, s.backbone, s.channels, _licence(s.backbone)) for m, s in architecture.streams.items()]
-    lines += _table("Backbones", ("Modality", "Backbone", "Channels", "Licence"), streams)
+    if architecture.streams:
+        lines += [
+            f"The precedence term is the paper's encoder ({architecture.encoding}, sizes divided by "
+            f"{architecture.shrink})",
+            f"on {architecture.segments} segments ({architecture.sampling}), "
+            f"with weight {settings.precedence_weight:g}.",
+        ]
+    if architecture.cues:
+        lines += [
+            f"The seam term weighs the cues {', '.join(architecture.cues)}, with weight {settings.seam_weight:g}."
+        ]
+    else:
+        lines += ["There is no seam term."]
+    if streams := [(m, s.backbone, s.channels, _licence(s.backbone)) for m, s in architecture.streams.items()]:
+        lines += _table("Backbones", ("Modality", "Backbone", "Channels", "Licence"), streams)
     if validation:
         rows = {"all": validation} | {f"{term} alone": scores for term, scores in validation.by_term.items()}
         rows |= {f"{kind} scenes": scores for kind, scores in validation.by_kind.items()}

@@ -12,10 +12,11 @@ from clipline.datasets.reading import read_scenes
 from clipline.datasets.scene_list import SceneList
 from clipline.errors import CliplineError, Failure
 from clipline.features.devices import Device
-from clipline.features.runtime import Precision
 from clipline.media.discover import Paths
 from clipline.ordering.model import Model, Settings, load_model
-from clipline.ordering.network import OrderNetwork
+from clipline.precedence.backbones import check_streams, extractor_for
+from clipline.precedence.network import OrderNetwork
+from clipline.runtime import Precision
 from clipline.training.examples import Example, holds_features, prepare
 from clipline.training.metrics import Mark, Scores
 from clipline.training.scoring import Terms, run_terms
@@ -46,8 +47,9 @@ def evaluate(
     chosen, has_seam = listing.split(split), bool(model.settings.architecture.cues)
     if (from_files := holds_features(chosen)) and has_seam:
         raise CliplineError(f"{model.folder}: its seam term needs videos, but {listing.name} lists feature files")
-    prepared = prepare(chosen, None if from_files else model.extractor(precision, device), seam=has_seam)
-    model.check_streams(prepared.streams)
+    extractor = extractor_for(model, precision, device) if model.has_encoder and not from_files else None
+    prepared = prepare(chosen, extractor, seam=has_seam)
+    check_streams(model, prepared.streams)
     unreadable = len(chosen) - len(prepared.examples)
     left_out = listing.left_out | ({"unreadable clips": unreadable} if unreadable else {})
     return replace(score_model(model, prepared.examples), left_out=left_out, failed=prepared.failed)
@@ -63,7 +65,7 @@ def summarise(settings: Settings, examples: Sequence[Example], terms: Sequence[T
         "seam": msgspec.structs.replace(settings, seam_weight=1, precedence_weight=0),
         "precedence": msgspec.structs.replace(settings, seam_weight=0, precedence_weight=1),
     }
-    both = alone if settings.architecture.cues else {}
+    both = alone if settings.architecture.cues and examples[0].features else {}
     return Evaluation(
         **vars(Scores.of(marks)),
         by_size=_grouped(marks, map(len, examples)),

@@ -7,6 +7,7 @@ from itertools import permutations
 
 import numpy as np
 
+from clipline.cache.store import Store
 from clipline.datasets.scene_list import Scene, describe_missing, distinct_clips, grouped_by_source, missing_files
 from clipline.errors import ClipError, CliplineError, Failure
 from clipline.features import result
@@ -15,9 +16,10 @@ from clipline.features.result import Features
 from clipline.media.clip import Clip
 from clipline.media.segments import Reader
 from clipline.ordering import cues
+from clipline.ordering.cues import ClipCues
 from clipline.ordering.ends import read_ends
-from clipline.ordering.model import Stream, streams_of
-from clipline.ordering.terms import Sides
+from clipline.ordering.model import Stream
+from clipline.precedence.backbones import streams_of
 from clipline.work import each_readable, small_matrices, track
 
 UNRELATED_SECONDS = 2
@@ -26,18 +28,20 @@ UNRELATED_SECONDS = 2
 @dataclass(frozen=True, eq=False)
 class Example:
     scene: Scene
-    features: list[Features] = field(repr=False)  # of each clip, in true order
+    features: list[Features] = field(repr=False)  # of each clip, in true order; none without an encoder
     cues: np.ndarray | None = field(repr=False)  # [before, after]: all cues of that seam
     dubbed_cues: np.ndarray | None = field(default=None, repr=False)  # the same sound under unrelated pictures
 
     def __len__(self) -> int:
-        return len(self.features)
+        return len(self.scene.clips)
 
     def reordered(self, clips: np.ndarray) -> "Example":
         seams, dubbed = (
             None if table is None else table[np.ix_(clips, clips)] for table in (self.cues, self.dubbed_cues)
         )
-        return replace(self, features=[self.features[clip] for clip in clips], cues=seams, dubbed_cues=dubbed)
+        scene = replace(self.scene, clips=[self.scene.clips[clip] for clip in clips])
+        features = [self.features[clip] for clip in clips] if self.features else []
+        return Example(scene, features, seams, dubbed)
 
 
 @dataclass(frozen=True)
@@ -64,14 +68,15 @@ def holds_features(scenes: Sequence[Scene]) -> bool:
 
 @small_matrices()
 def prepare(scenes: Sequence[Scene], extractor: Extractor | None, *, seam: bool) -> Prepared:
-    """Without an extractor, clips are feature files. A scene with a clip that cannot be read is left out."""
-    by_source = grouped_by_source(scenes)
+    """With neither an extractor nor `seam`, clips are feature files. A scene with an unreadable clip is left out."""
+    by_source, store = grouped_by_source(scenes), Store()
 
-    def read(clip: Clip) -> tuple[Features, Sides | None]:
-        if extractor is None:
+    def read(clip: Clip) -> tuple[Features | None, ClipCues | None]:
+        if extractor is None and not seam:
             return Features.load(clip.path), None
         reader = Reader(clip)
-        return extractor.read(reader), Sides.of(read_ends(reader, extractor.store)) if seam else None
+        features = extractor.read(reader) if extractor else None
+        return features, ClipCues.of(read_ends(reader, store)) if seam else None
 
     examples, failed = [], list[Failure]()
     # A source at a time, since the ends of a clip are large and only their cues are kept.
@@ -82,16 +87,19 @@ def prepare(scenes: Sequence[Scene], extractor: Extractor | None, *, seam: bool)
         seams = _Seams({clip: sides for clip, (_, sides) in found.items() if sides}, whole)
         for scene in whole:
             tables = seams.tables(scene) if seam else (None, None)
-            examples.append(Example(scene, [found[clip][0] for clip in scene.clips], *tables))
+            features = [own for clip in scene.clips if (own := found[clip][0])]
+            examples.append(Example(scene, features, *tables))
     if not examples:
         raise CliplineError(f"none of the scenes can be read; {failed[0]}")
-    return Prepared(examples, streams_of(extractor) if extractor else _streams_in_files(examples), failed)
+    if extractor:
+        return Prepared(examples, streams_of(extractor), failed)
+    return Prepared(examples, {} if seam else _streams_in_files(examples), failed)
 
 
 class _Seams:
     """The cues between one source's clips."""
 
-    def __init__(self, sides: Mapping[Clip, Sides], scenes: Sequence[Scene]) -> None:
+    def __init__(self, sides: Mapping[Clip, ClipCues], scenes: Sequence[Scene]) -> None:
         self.sides = sides
         self.measured: dict[tuple[Clip, Clip], np.ndarray] = {}
         self.edited = any(scene.kind == "shots" for scene in scenes)
@@ -116,7 +124,7 @@ class _Seams:
             dubbed[a, b, : len(seen)] = seen
         return table, dubbed
 
-    def _unrelated(self, count: int) -> list[Sides]:
+    def _unrelated(self, count: int) -> list[ClipCues]:
         """Clips far enough apart that their pictures show no join, which would belie the sound. None if too few are."""
         spans = [(clip, clip.span_seconds) for clip in self.sides if clip.span_seconds]
         chosen: list[tuple[Clip, tuple[float, float]]] = []

@@ -1,16 +1,14 @@
 """How right predicted orders are."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.stats import binomtest
 
 from clipline.datasets.info import chance
 from clipline.ordering.solver import solve
 from clipline.training.orders import MAX_ENUMERATED, all_orders, precedence_totals, seam_totals
-
-Z_95 = 1.96
 
 
 @dataclass(frozen=True)
@@ -37,9 +35,10 @@ class Scores:
     def of(cls, marks: Sequence[Mark]) -> "Scores":
         count = len(marks)
         exact, pairwise = np.mean([(mark.exact, mark.pairwise) for mark in marks], axis=0).tolist()
-        pull = Z_95**2 / count
-        middle, half = exact + pull / 2, math.sqrt(max(0, pull * exact * (1 - exact)) + pull**2 / 4)
-        low, high = (round(100 * abs(middle + side * half) / (1 + pull), 2) for side in (-1, 1))
+        # Ties count at their expectation, so the number of right scenes is rounded.
+        low, high = (
+            round(100 * bound, 2) for bound in binomtest(round(exact * count), count).proportion_ci(method="wilson")
+        )
         odds = round(chance(mark.clips for mark in marks), 2)
         return cls(
             count, round(100 * exact, 2), (low, high), odds, round(100 * pairwise, 2), round(2 * pairwise - 1, 4)

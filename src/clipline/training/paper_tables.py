@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from clipline.nn.encoder import Encoding
-from clipline.ordering.windows import Sampling
+from clipline.ordering.model import Sampling
 
 
 @dataclass(frozen=True)

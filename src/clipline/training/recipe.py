@@ -10,17 +10,17 @@ from clipline.features.registry import choose_backbones
 from clipline.media.grid import SEGMENT_FRAMES
 from clipline.nn.encoder import Encoding
 from clipline.ordering.cues import CUES
-from clipline.ordering.model import Architecture, Stream
-from clipline.ordering.windows import Sampling
+from clipline.ordering.model import Architecture, Sampling, Stream
 
 Optimiser = Literal["adamw", "sgd"]
+NO_ENCODER = "none"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
     """The defaults are the default preset. Change a preset with `dataclasses.replace`."""
 
-    modalities: str | None = None  # None: I for videos, and whatever feature files hold
+    modalities: str | None = None  # None: I for videos, and whatever feature files hold. "none": no encoder
     backbones: Mapping[str, str] = field(default_factory=dict)
     frames_per_segment: int = 1
     segments: int = 3  # the paper's t
@@ -37,8 +37,10 @@ class Recipe:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        if self.modalities is not None:
-            choose_backbones(self.modalities, self.backbones)
+        if self.modalities == NO_ENCODER and not self.cues:
+            raise SettingError("a model needs an encoder or a seam term; give --modalities or --cues")
+        if self.modalities not in (None, NO_ENCODER):
+            choose_backbones(self.modalities or "", self.backbones)
         check_choice("sampling", self.sampling, get_args(Sampling))
         check_choice("encoding", self.encoding, get_args(Encoding))
         check_choice("optimiser", self.optimiser, get_args(Optimiser))
@@ -72,7 +74,7 @@ class Recipe:
         """This recipe's optimiser on a trained model's architecture, at a rate that keeps what the model knows."""
         return replace(
             self,
-            modalities="".join(architecture.streams),
+            modalities="".join(architecture.streams) or NO_ENCODER,
             backbones={modality: stream.backbone for modality, stream in architecture.streams.items()},
             frames_per_segment=architecture.frames_per_segment,
             segments=architecture.segments,

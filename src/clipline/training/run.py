@@ -14,17 +14,18 @@ from clipline.datasets.reading import read_scenes
 from clipline.datasets.scene_list import Scene, SceneList, grouped_by_source
 from clipline.errors import CliplineError, Failure, SettingError, check_choice, warn
 from clipline.features.devices import Device, choose_device
-from clipline.features.extractor import Extractor, Weights
+from clipline.features.extractor import Extractor
 from clipline.features.registry import choose_backbones
-from clipline.features.runtime import Precision
 from clipline.files.digests import array_digest, digest
 from clipline.media.discover import Paths
-from clipline.ordering.model import DEFAULT_FOLDER, Architecture, Model, Settings, load_model
+from clipline.ordering.model import DEFAULT_FOLDER, Architecture, Model, load_model
+from clipline.precedence.backbones import check_streams
+from clipline.runtime import Precision, Weights
 from clipline.training.card import card, plot
 from clipline.training.evaluation import Evaluation, score_model, summarise
 from clipline.training.examples import Example, Prepared, holds_features, prepare
 from clipline.training.metrics import Scores
-from clipline.training.recipe import Recipe
+from clipline.training.recipe import NO_ENCODER, Recipe
 from clipline.training.saving import (
     CARD_FILE,
     CURVES_FILE,
@@ -33,7 +34,7 @@ from clipline.training.saving import (
     check_replaceable,
     resume,
     save_checkpoint,
-    save_model,
+    save_finished,
 )
 from clipline.training.scoring import Terms, fit_weights, run_terms
 from clipline.training.team import assembled
@@ -104,13 +105,13 @@ def train(
 
         settings = fit_weights(architecture, terms)
         scores = summarise(settings, validation, terms) if validation else None
-        shipped = _shipped_score(validation, settings, precision) if validation and architecture.cues else None
+        shipped = _shipped_score(validation) if validation and architecture.cues else None
         if team.leads:
             origin = None if start is None else "default" if start.folder == DEFAULT_FOLDER else start.folder.name
             text = card(settings, recipe, listing, prepared.examples, scores, origin).encode(errors="replace")
             curves = plot(progress.points, scores.chance if scores else None)
             check_replaceable(out, inputs, overwrite)
-            save_model(out, trainer, settings, {CARD_FILE: text, CURVES_FILE: curves})
+            save_finished(out, trainer, settings, {CARD_FILE: text, CURVES_FILE: curves})
             shutil.rmtree(checkpoint, ignore_errors=True)
         team.wait()
     return Trained(load_model(out, weights=weights), scores, shipped, resumed_from_step, prepared.failed)
@@ -119,7 +120,7 @@ def train(
 def _architecture(recipe: Recipe, prepared: Prepared, start: Model | None) -> Architecture:
     architecture = recipe.architecture(prepared.streams, seam=prepared.examples[0].cues is not None)
     if start:
-        start.check_streams(prepared.streams)
+        check_streams(start, prepared.streams)
         if architecture != start.settings.architecture:
             raise SettingError(
                 f"{start.folder}: its modalities or its seam term do not fit these scenes; leave --init out"
@@ -130,7 +131,12 @@ def _architecture(recipe: Recipe, prepared: Prepared, start: Model | None) -> Ar
 def prepare_for(
     recipe: Recipe, scenes: Sequence[Scene], weights: Weights | None, precision: Precision, device: Device
 ) -> Prepared:
-    if not holds_features(scenes):
+    from_files = holds_features(scenes)
+    if recipe.modalities == NO_ENCODER:
+        if from_files:
+            raise SettingError("feature files can train only an encoder; leave --modalities none out")
+        return prepare(scenes, None, seam=True)
+    if not from_files:
         extractor = Extractor(
             recipe.modalities or "I",
             frames_per_segment=recipe.frames_per_segment,
@@ -202,11 +208,6 @@ def _run(trainer: Trainer, validation: Sequence[Example], progress: Progress, ch
     return terms if validation else []
 
 
-def _shipped_score(validation: Sequence[Example], settings: Settings, precision: Precision) -> Evaluation:
-    shipped = load_model()
-    ours, theirs = settings.architecture, shipped.settings.architecture
-    if (ours.streams, ours.frames_per_segment) != (theirs.streams, theirs.frames_per_segment):
-        validation = prepare(
-            [example.scene for example in validation], shipped.extractor(precision), seam=True
-        ).examples
-    return score_model(shipped, validation)
+def _shipped_score(validation: Sequence[Example]) -> Evaluation:
+    """The shipped model gives precedence no weight, so it needs no features."""
+    return score_model(load_model(), [replace(example, features=[]) for example in validation])

@@ -1,22 +1,36 @@
 """Writing models, and the checkpoints from which training goes on."""
 
+import copy
+import tempfile
 from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
 
 import msgspec
+import numpy as np
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 from torch import Tensor
 
-from clipline import stored
+from clipline.features.conversion import export
+from clipline.files import model_folders
+from clipline.files.digests import content_digest
 from clipline.files.outputs import Inputs
 from clipline.ordering.model import SETTINGS_FILE, WEIGHTS_FILE, Settings
 from clipline.training.trainer import Trainer
 
 CARD_FILE, CURVES_FILE = "README.md", "curves.png"
 PROGRESS_FILE, OPTIMISER_FILE = "progress.json", "optimiser.safetensors"
-OWN_FILES = {SETTINGS_FILE, WEIGHTS_FILE, CARD_FILE, CURVES_FILE, PROGRESS_FILE, OPTIMISER_FILE}
+OWN_FILES = {
+    SETTINGS_FILE,
+    WEIGHTS_FILE,
+    CARD_FILE,
+    CURVES_FILE,
+    PROGRESS_FILE,
+    OPTIMISER_FILE,
+    "seam.onnx",
+    "links.onnx",
+}
 
 
 class Point(msgspec.Struct):
@@ -35,7 +49,7 @@ class Progress(msgspec.Struct):
 
 
 def check_replaceable(folder: Path, inputs: Inputs, overwrite: bool) -> None:
-    stored.check_replaceable(folder, SETTINGS_FILE, OWN_FILES, inputs, overwrite)
+    model_folders.check_replaceable(folder, SETTINGS_FILE, OWN_FILES, inputs, overwrite)
 
 
 def save_model(folder: Path, trainer: Trainer, settings: Settings, more: Mapping[str, bytes]) -> None:
@@ -43,7 +57,20 @@ def save_model(folder: Path, trainer: Trainer, settings: Settings, more: Mapping
         SETTINGS_FILE: msgspec.json.format(msgspec.json.encode(settings)) + b"\n",
         WEIGHTS_FILE: _bytes_of(trainer.network.state_dict()),
     }
-    stored.write_folder(folder, {**files, **more})
+    model_folders.write_folder(folder, {**files, **more})
+
+
+def save_finished(folder: Path, trainer: Trainer, settings: Settings, more: Mapping[str, bytes]) -> None:
+    """With its small networks as ONNX, so that ordering needs no torch."""
+    small = {"seam": trainer.network.seam}
+    files, digests = {}, {}
+    for name, module in small.items():
+        if module is not None:
+            with tempfile.TemporaryDirectory() as scratch:
+                path = Path(scratch, f"{name}.onnx")
+                export(copy.deepcopy(module).cpu(), (np.zeros((2, len(module.mean)), np.float32),), path)
+                files[path.name], digests[name] = path.read_bytes(), content_digest(path)
+    save_model(folder, trainer, msgspec.structs.replace(settings, networks=digests), {**files, **more})
 
 
 def save_checkpoint(folder: Path, trainer: Trainer, settings: Settings, progress: Progress) -> None:
@@ -70,6 +97,7 @@ def resume(folder: Path, trainer: Trainer, job: str) -> Progress:
         state[int(index)][name] = value.clone()
     trainer.network.load_state_dict(weights)
     trainer.optimiser.load_state_dict(trainer.optimiser.state_dict() | {"state": dict(state)})
+    trainer.go_on_from(progress.step)
     return progress
 
 

@@ -11,8 +11,8 @@ from scipy.special import logsumexp
 
 from clipline.ordering import cues
 from clipline.ordering.model import Architecture, Settings
-from clipline.ordering.network import OrderNetwork, Violations
-from clipline.ordering.windows import window
+from clipline.precedence.network import OrderNetwork, Violations
+from clipline.precedence.windows import window
 from clipline.training.examples import Example
 from clipline.training.metrics import Mark, mark
 from clipline.training.orders import MAX_ENUMERATED, precedence_totals, seam_totals
@@ -55,17 +55,26 @@ def run_terms(network: OrderNetwork, architecture: Architecture, examples: Seque
     for start in range(0, len(examples), BATCH_SCENES):
         shuffles = [(example, rng.permutation(len(example))) for example in examples[start : start + BATCH_SCENES]]
         batch = [example.reordered(places) for example, places in shuffles]
-        joined = (features.joined(architecture.streams) for example in batch for features in example.features)
-        windows = [window(features, architecture.segments, architecture.sampling) for features in joined]
-        embeddings = network.encoder(encoder_input(windows, device)).split([len(example) for example in batch])
-        for example, (_, places), values in zip(batch, shuffles, embeddings, strict=True):
-            violations = Violations()(values, values).double().cpu().numpy()
+        tables = _violations(network, architecture, batch, device)
+        for example, (_, places), violations in zip(batch, shuffles, tables, strict=True):
             seams = np.zeros_like(violations)
             if network.seam is not None and example.cues is not None:
                 rows = torch.from_numpy(example.cues[..., columns]).to(device).flatten(0, 1)
                 seams = network.seam(rows).double().cpu().numpy().reshape(seams.shape)
             terms.append(Terms(seams, violations, places, example.scene.source))
     return terms
+
+
+def _violations(
+    network: OrderNetwork, architecture: Architecture, batch: Sequence[Example], device: torch.device
+) -> list[np.ndarray]:
+    """All zeros where the encoder is absent or its features were not extracted."""
+    if network.encoder is None or not batch[0].features:
+        return [np.zeros((len(example), len(example))) for example in batch]
+    joined = (features.joined(architecture.streams) for example in batch for features in example.features)
+    windows = [window(features, architecture.segments, architecture.sampling) for features in joined]
+    embeddings = network.encoder(encoder_input(windows, device)).split([len(example) for example in batch])
+    return [Violations()(values, values).double().cpu().numpy() for values in embeddings]
 
 
 def fit_weights(architecture: Architecture, terms: Sequence[Terms]) -> Settings:

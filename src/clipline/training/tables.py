@@ -5,17 +5,16 @@ from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 
+from clipline.cache.store import Entry, Store
 from clipline.datasets.info import chance
 from clipline.datasets.reading import read_scenes
 from clipline.datasets.scene_list import SceneList
 from clipline.errors import CliplineError, Failure, check_choice
 from clipline.features.backbone import MODALITIES
 from clipline.features.devices import Device, choose_device
-from clipline.features.extractor import Weights
-from clipline.features.runtime import Precision
-from clipline.features.store import Entry, Store
 from clipline.files.digests import digest
 from clipline.media.discover import Paths
+from clipline.runtime import Precision, Weights
 from clipline.training.examples import Example, Prepared, holds_features
 from clipline.training.paper_tables import TABLES, Experiment, Variant
 from clipline.training.recipe import PRESETS, Recipe
@@ -24,7 +23,7 @@ from clipline.training.scoring import fit_weights, run_terms
 from clipline.training.trainer import Trainer
 from clipline.work import track
 
-VERSION = 1  # of the stored results; it must change whenever training does
+VERSION = 2  # of the stored results; it must change whenever training does
 
 
 @dataclass(frozen=True)

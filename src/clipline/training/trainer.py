@@ -1,20 +1,21 @@
 """The one trainer. Each step depends only on the seed and its own number, so a run can stop and go on anywhere."""
 
-import math
 import os
+import warnings
 from collections.abc import Sequence
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.optim.lr_scheduler import ConstantLR, LRScheduler, OneCycleLR
 
 from clipline.datasets.reading import PAPER_MAX_CLIPS
 from clipline.errors import SettingError
 from clipline.nn import ordering_loss
 from clipline.ordering import cues
 from clipline.ordering.model import Architecture, Model
-from clipline.ordering.network import OrderNetwork
-from clipline.ordering.windows import window
+from clipline.precedence.network import OrderNetwork
+from clipline.precedence.windows import window
 from clipline.training.examples import Example
 from clipline.training.orders import seam_totals
 from clipline.training.recipe import Recipe
@@ -59,33 +60,35 @@ class Trainer:
             rows = np.concatenate([table[~np.eye(len(table), dtype=bool)] for table in self.seams])
             self.network.seam.standardise_on(torch.from_numpy(rows))
         self.optimiser = _optimiser(self.network.to(device), recipe)
+        self.schedule = _schedule(self.optimiser, recipe)
         # The seam network is so small that each process runs it on the whole batch.
-        self.encoder = self.team.spread(self.network.encoder)
+        self.encoder = None if self.network.encoder is None else self.team.spread(self.network.encoder)
 
     def step(self, number: int) -> dict[str, float]:
         """Take the step with this number, counted from 0. Returns each term's loss."""
         rng = np.random.default_rng([self.recipe.seed, number])
         self.network.train()
-        losses = {"precedence": self._precedence_loss(rng)}
+        losses = {} if self.encoder is None else {"precedence": self._precedence_loss(rng)}
         if self.seams:
             with torch.random.fork_rng([self.device] if self.device.type == "cuda" else []):
                 torch.manual_seed(int(rng.integers(2**32)))  # for dropout
                 losses["seam"] = self._seam_loss(rng)
         self.optimiser.zero_grad()
         torch.stack(list(losses.values())).sum().backward()
-        for group in self.optimiser.param_groups:
-            group["lr"] = self._rate((number + 0.5) / self.recipe.steps)
         self.optimiser.step()
+        self.schedule.step()
         return {name: loss.item() for name, loss in losses.items()}
 
-    def _rate(self, progress: float) -> float:
-        if self.recipe.optimiser == "sgd":
-            return self.recipe.learning_rate
-        falling = (1 + math.cos(math.pi * (progress - WARM_UP) / (1 - WARM_UP))) / 2
-        return self.recipe.learning_rate * (progress / WARM_UP if progress < WARM_UP else falling)
+    def go_on_from(self, step: int) -> None:
+        """Set the learning rate for this step, and its schedule from there."""
+        self.schedule = _schedule(self.optimiser, self.recipe)
+        with warnings.catch_warnings(action="ignore"):  # of a schedule that moves without its optimiser
+            for _ in range(step):
+                self.schedule.step()
 
     def _precedence_loss(self, rng: np.random.Generator) -> Tensor:
         """The paper's loss, on one ordered pair from each scene of the batch."""
+        assert self.encoder is not None
         shape, windows = self.architecture, []
         for index in rng.integers(len(self.examples), size=self.recipe.batch):
             clips = self.examples[index].features
@@ -114,12 +117,21 @@ class Trainer:
 
 def _optimiser(network: OrderNetwork, recipe: Recipe) -> torch.optim.Optimizer:
     if recipe.optimiser == "sgd":
-        return torch.optim.SGD(network.parameters(), momentum=MOMENTUM, weight_decay=recipe.weight_decay, fused=True)
+        return torch.optim.SGD(
+            network.parameters(), recipe.learning_rate, momentum=MOMENTUM, weight_decay=recipe.weight_decay, fused=True
+        )
     parts: list[tuple[torch.nn.Module | None, float]] = [(network.encoder, recipe.weight_decay)]
     if (seam := network.seam) is not None:
         parts += [(seam.parts, SEAM_WEIGHT_DECAY), (seam.judge, SEAM_WEIGHT_DECAY), (seam.proof, PROOF_WEIGHT_DECAY)]
     groups = [{"params": part.parameters(), "weight_decay": decay} for part, decay in parts if part is not None]
     return torch.optim.AdamW(groups, fused=True)
+
+
+def _schedule(optimiser: torch.optim.Optimizer, recipe: Recipe) -> LRScheduler:
+    if recipe.optimiser == "sgd":
+        return ConstantLR(optimiser, factor=1)
+    # One step more than is taken, so that the last still learns.
+    return OneCycleLR(optimiser, recipe.learning_rate, recipe.steps + 1, pct_start=WARM_UP, cycle_momentum=False)
 
 
 def _short_parts(example: Example) -> list[Example]:

@@ -1,24 +1,25 @@
 """The measurements at a seam that the seam network weighs. A model lists the ones that it was trained on."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
 
 from clipline.ordering.cues import picture, sound
-from clipline.ordering.cues.picture import Sight
-from clipline.ordering.cues.sound import Hearing
-from clipline.ordering.ends import SIZE, End
+from clipline.ordering.cues.picture import PictureEnd
+from clipline.ordering.cues.sound import SoundEnd
+from clipline.ordering.ends import SIZE, End, Ends
 
 # Stored models depend on what each of these returns. A changed cue needs a new name.
-PICTURE_CUES: dict[str, Callable[[Sight, Sight], np.ndarray]] = {
+PICTURE_CUES: dict[str, Callable[[PictureEnd, PictureEnd], np.ndarray]] = {
     "pixels": picture.pixels,
     "edges": picture.edges,
     "colours": picture.colours,
     "repeats": picture.repeats,
     "drift": picture.drift,
 }
-SOUND_CUES: dict[str, Callable[[Hearing, Hearing], np.ndarray]] = {
+SOUND_CUES: dict[str, Callable[[SoundEnd, SoundEnd], np.ndarray]] = {
     "timbre": sound.timbre,
     "tones": sound.tones,
     "echo": sound.echo,
@@ -29,29 +30,39 @@ CUES = (*PICTURE_CUES, *SOUND_CUES)
 PROVING = ("pixels", "repeats", "echo")
 
 
-class Side:
+class EndCues:
     """One side of a seam, with the work done that does not depend on the other."""
 
     def __init__(self, end: End) -> None:
-        self.sight = Sight(end)
-        self.hearing = Hearing(end) if len(end.sound) else None
-        self.audible = bool(self.hearing and self.hearing.audible)
+        self.picture = PictureEnd(end)
+        self.sound = SoundEnd(end) if len(end.sound) else None
+        self.audible = bool(self.sound and self.sound.audible)
 
 
-def measure(tail: Side, head: Side, names: Sequence[str]) -> np.ndarray:
+@dataclass(frozen=True)
+class ClipCues:
+    """What the cues compare, at both ends of a clip."""
+
+    head: EndCues
+    tail: EndCues
+
+    @classmethod
+    def of(cls, ends: Ends) -> "ClipCues":
+        return cls(EndCues(ends.head), EndCues(ends.tail))
+
+
+def measure(tail: EndCues, head: EndCues, names: Sequence[str]) -> np.ndarray:
     """The named cues in one row, those of the picture first. Those of the sound are NaN unless both sides have any."""
-    cues = [cue(tail.sight, head.sight) for name, cue in PICTURE_CUES.items() if name in names]
+    cues = [cue(tail.picture, head.picture) for name, cue in PICTURE_CUES.items() if name in names]
     for name, cue in SOUND_CUES.items():
         if name in names:
-            cues.append(
-                cue(tail.hearing, head.hearing) if tail.hearing and head.hearing else np.full(size(name), np.nan)
-            )
+            cues.append(cue(tail.sound, head.sound) if tail.sound and head.sound else np.full(size(name), np.nan))
     return np.concatenate(cues, dtype=np.float32)
 
 
 @cache
 def size(name: str) -> int:
-    blank = Side(End(np.zeros((1, SIZE, SIZE, 3), np.uint8), np.zeros(1, np.float32), np.zeros(1, np.float16)))
+    blank = EndCues(End(np.zeros((1, SIZE, SIZE, 3), np.uint8), np.zeros(1, np.float32), np.zeros(1, np.float16)))
     return len(measure(blank, blank, [name]))
 
 

@@ -47,7 +47,7 @@ class Look:
         return np.concatenate([across[:1], np.concatenate([across[1:], self.within, head.within]) - across[0]])
 
 
-class Sight:
+class PictureEnd:
     """One end's pictures, reduced to what the cues compare."""
 
     def __init__(self, end: End) -> None:
@@ -66,19 +66,19 @@ class Sight:
         self.coarse = [shrunk(anchors[[0, *DRIFT_ANCHORS]], size).astype(np.float16) for size in DRIFT_SIZES]
 
 
-def pixels(tail: Sight, head: Sight) -> np.ndarray:
+def pixels(tail: PictureEnd, head: PictureEnd) -> np.ndarray:
     return tail.pixels.towards(head.pixels)
 
 
-def edges(tail: Sight, head: Sight) -> np.ndarray:
+def edges(tail: PictureEnd, head: PictureEnd) -> np.ndarray:
     return tail.edges.towards(head.edges)
 
 
-def colours(tail: Sight, head: Sight) -> np.ndarray:
+def colours(tail: PictureEnd, head: PictureEnd) -> np.ndarray:
     return tail.colours.towards(head.colours)
 
 
-def repeats(tail: Sight, head: Sight) -> np.ndarray:
+def repeats(tail: PictureEnd, head: PictureEnd) -> np.ndarray:
     """All frames of the two ends against each other: is a moment shown twice, and where do they come closest?"""
     distances = frame_distances(tail.strip, head.strip)
     seam = distances[0, 0]
@@ -116,7 +116,7 @@ def repeats(tail: Sight, head: Sight) -> np.ndarray:
     )
 
 
-def drift(tail: Sight, head: Sight) -> np.ndarray:
+def drift(tail: PictureEnd, head: PictureEnd) -> np.ndarray:
     """Does the picture change across the seam the way that it was changing before, and goes on changing after?"""
     cosines = []
     for before, after in zip(tail.coarse, head.coarse, strict=True):
@@ -131,7 +131,7 @@ def is_flat(pictures: np.ndarray) -> np.ndarray:
     return pictures.reshape(len(pictures), pictures.size // max(1, 3 * len(pictures)), 3).std(1).mean(1) < FLAT_LEVELS
 
 
-def runs_on(tail: Sight, head: Sight) -> bool:
+def runs_on(tail: PictureEnd, head: PictureEnd) -> bool:
     """Whether the picture changes no more across the seam than from frame to frame. Blank frames show nothing."""
     edges = np.stack([tail.strip[0], head.strip[0]])
     if is_flat(edges).any():
@@ -140,7 +140,7 @@ def runs_on(tail: Sight, head: Sight) -> bool:
     return bool(across < min(MAX_STEP, max(SAME_FRAME - 0.4, tail.edge_step + 0.3, head.edge_step + 0.3)))
 
 
-def _is_clear(tail: Sight, head: Sight, misfits: np.ndarray) -> bool:
+def _is_clear(tail: PictureEnd, head: PictureEnd, misfits: np.ndarray) -> bool:
     best = misfits.argmin()
     if best == 0:
         # Frames that merely follow one another may be alike too, and in animation on twos they are the same.
@@ -162,7 +162,7 @@ def frame_distances(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
     return _log_rms(((a * a).sum(1)[:, None] + (b * b).sum(1) - 2 * a @ b.T).clip(0) / a.shape[1])
 
 
-def _misfits(tail: Sight, head: Sight, distances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _misfits(tail: PictureEnd, head: PictureEnd, distances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each possible overlap in seconds, and the mean distance between the frames that would then be the same."""
     step = max(tail.frame_seconds, head.frame_seconds, 1e-3)
     sums = tail.lag_seconds[:, None] + head.lag_seconds

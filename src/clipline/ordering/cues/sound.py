@@ -21,7 +21,7 @@ CLICK_SPANS = np.array([0, 4, 32, PREDICTOR_ORDER])
 SILENCE = 1e-10  # in power
 
 
-class Hearing:
+class SoundEnd:
     """One end's sound, reduced to what the cues compare."""
 
     def __init__(self, end: End) -> None:
@@ -38,7 +38,7 @@ class Hearing:
         self.predictor, self.own_error = _predictor(sound[:PREDICTOR_SAMPLES].astype(np.float64))
 
 
-def timbre(tail: Hearing, head: Hearing) -> np.ndarray:
+def timbre(tail: SoundEnd, head: SoundEnd) -> np.ndarray:
     """Loudness and colour of the sound over a moment and over seconds, and of the room tone under it."""
     change = head.timbres - tail.timbres
     louder = change.mean(1)
@@ -46,12 +46,12 @@ def timbre(tail: Hearing, head: Hearing) -> np.ndarray:
     return np.hstack([np.log(np.abs(change).mean(1) + 0.05), np.log(change.std(1) + 0.05), np.arcsinh(louder), level])
 
 
-def tones(tail: Hearing, head: Hearing) -> np.ndarray:
+def tones(tail: SoundEnd, head: SoundEnd) -> np.ndarray:
     """Do the same notes and hums sound on both sides?"""
     return np.array([a.astype(np.float32) @ b.astype(np.float32) for a, b in zip(tail.tones, head.tones, strict=True)])
 
 
-def echo(tail: Hearing, head: Hearing) -> np.ndarray:
+def echo(tail: SoundEnd, head: SoundEnd) -> np.ndarray:
     """Does the head start with the very sound that the tail ends on?"""
     a, b = tail.whitened.astype(np.float32), head.whitened.astype(np.float32)
     size = 1 << (2 * len(a)).bit_length()
@@ -63,7 +63,7 @@ def echo(tail: Hearing, head: Hearing) -> np.ndarray:
     return np.array([cosines[best], np.log1p(max(0, surprise[best])), np.log(surprise.std() + 0.1), best / len(a)])
 
 
-def click(tail: Hearing, head: Hearing) -> np.ndarray:
+def click(tail: SoundEnd, head: SoundEnd) -> np.ndarray:
     """Would the waveforms click if spliced? Each side predicts the other's first samples, and errs more if so."""
     cues = []
     for known, other in (tail, head), (head, tail):

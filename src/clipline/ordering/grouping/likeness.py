@@ -10,9 +10,9 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
+from clipline.ordering.cues import ClipCues
 from clipline.ordering.cues.picture import gradients, histograms, is_flat, shrunk, unit
 from clipline.ordering.ends import End, Ends
-from clipline.ordering.terms import Sides
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")
 LAG_SECONDS = np.array([0, 0.6, 1.2, 1.9])
@@ -55,11 +55,11 @@ class Looks:
         self.palette = self.sets[0].mean(0)
 
 
-def compare(a: tuple[Looks, Sides], b: tuple[Looks, Sides]) -> np.ndarray:
+def compare(a: tuple[Looks, ClipCues], b: tuple[Looks, ClipCues]) -> np.ndarray:
     """Distances, those of the picture first. Those of the sound are NaN unless both clips can be heard."""
     seen = [_closest(ours, theirs) for ours, theirs in zip(a[0].sets, b[0].sets, strict=True)]
     seen += [_closest(a[0].sets[i].mean(0)[None], b[0].sets[i].mean(0)[None]) for i in (0, 1)]
-    ours, theirs = ([s.hearing for s in (sides.head, sides.tail) if s.hearing and s.audible] for _, sides in (a, b))
+    ours, theirs = ([s.sound for s in (sides.head, sides.tail) if s.sound and s.audible] for _, sides in (a, b))
     heard = [np.nan] * 4
     if ours and theirs:
         timbres = [np.stack([hearing.timbres[3:] for hearing in clip]) for clip in (ours, theirs)]

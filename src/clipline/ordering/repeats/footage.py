@@ -7,7 +7,7 @@ from itertools import takewhile
 
 import numpy as np
 
-from clipline.features.store import Entry, Store
+from clipline.cache.store import Entry, Store
 from clipline.media.clip import Clip
 from clipline.media.container import Source
 from clipline.media.segments import Reader

@@ -1,4 +1,4 @@
-"""Running networks on the CPU. Each is exported from its torch module once; after that torch is not imported."""
+"""Torch modules that are exported to ONNX once and kept in the cache. After that, torch is not imported."""
 
 import atexit
 import os
@@ -9,24 +9,24 @@ import threading
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache, lru_cache
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from clipline.cache.folder import cache_folder, network_files
 from clipline.errors import warn
-from clipline.files.cache import cache_folder, network_files
 from clipline.files.digests import digest
 from clipline.files.writing import atomic, write_atomically
+from clipline.runtime import Precision
+from clipline.runtime.sessions import run, shared_session
 from clipline.work import track
 
 if TYPE_CHECKING:
     from onnxruntime import InferenceSession
     from torch.nn import Module
-
-Precision = Literal["int8", "fp32"]
 
 EXPORT_VERSION = 2
 # On the probe pictures a sound int8 network stays above 0.98. One whose sums saturate falls far below.
@@ -91,7 +91,7 @@ class Network:
         with self._lock:  # loading waits for first use, because a job may find everything in the store
             if self._session is None:
                 self._session = self._load(self.precision)
-        return _run(self._session, inputs)
+        return run(self._session, inputs)
 
     def _int8_is_sound(self) -> bool:
         """int8 products overflow on CPUs that have no instruction to sum them in 32 bits."""
@@ -100,7 +100,7 @@ class Network:
         try:
             cosine = float(verdict.read_text())
         except (OSError, ValueError):
-            exact, fast = (_run(self._load(precision), self._examples()) for precision in ("fp32", "int8"))
+            exact, fast = (run(self._load(precision), self._examples()) for precision in ("fp32", "int8"))
             lengths = np.linalg.norm(exact, axis=1) * np.linalg.norm(fast, axis=1)
             cosine = float(((exact * fast).sum(1) / (lengths + 1e-12)).min())
             write_atomically(verdict, f"{cosine:.4f}".encode())
@@ -112,7 +112,7 @@ class Network:
     def _load(self, precision: Precision) -> "InferenceSession":
         if not _is_whole(path := self._file(precision)):
             path.unlink(missing_ok=True)  # a damaged export is simply made again
-        return _shared_session(self._file(precision))
+        return shared_session(self._file(precision))
 
     def _file(self, precision: Precision) -> Path:
         path = networks_folder() / f"{self._stems[precision]}.{precision}.onnx"
@@ -151,21 +151,3 @@ def _is_whole(path: Path) -> bool:
         return path.with_suffix(".crc").read_bytes() == _checksum(path)
     except OSError:
         return False
-
-
-def open_session(model: Path | bytes) -> "InferenceSession":
-    import onnxruntime  # a job that finds everything in the store needs none of it
-
-    options = onnxruntime.SessionOptions()
-    # One thread a call, and one call a core: that scales better, and leaves no spinning threads to fight the decoder.
-    options.intra_op_num_threads = 1
-    options.log_severity_level = 4
-    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
-
-
-# A program that calls `order` or `extract` in a loop loads each network once.
-_shared_session = lru_cache(maxsize=8)(open_session)
-
-
-def _run(session: "InferenceSession", inputs: tuple[np.ndarray, ...]) -> np.ndarray:
-    return session.run(None, {slot.name: array for slot, array in zip(session.get_inputs(), inputs, strict=True)})[0]

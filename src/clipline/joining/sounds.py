@@ -10,10 +10,10 @@ import av
 import numpy as np
 from av.container import OutputContainer
 
+from clipline.joining.part import CannotCopy, Packet, Part, Timed
+from clipline.joining.tracks import Track
 from clipline.media.container import sound_tracks
 from clipline.media.decoding import packets
-from clipline.media.joining.part import CannotCopy, Packet, Part, Timed
-from clipline.media.joining.tracks import Track
 from clipline.media.sound import Sound
 
 # Copied sound moves by whole packets, so it may stand this far from where it belongs.

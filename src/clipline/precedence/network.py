@@ -1,4 +1,4 @@
-"""A model's torch modules. Ordering needs them only once, to export them."""
+"""A model's torch modules."""
 
 from safetensors.torch import load_file
 from torch import Tensor, nn
@@ -12,13 +12,7 @@ from clipline.ordering.model import WEIGHTS_FILE, Architecture, Model
 class OrderNetwork(nn.Module):
     def __init__(self, architecture: Architecture, seed: int = 0) -> None:
         super().__init__()
-        self.encoder = ClipEncoder(
-            [stream.channels for stream in architecture.streams.values()],
-            architecture.segments,
-            encoding=architecture.encoding,
-            shrink=architecture.shrink,
-            seed=seed,
-        )
+        self.encoder = _encoder(architecture, seed) if architecture.streams else None
         proving = cues.columns(cues.PROVING, among=architecture.cues).tolist()
         self.seam = SeamScorer(*cues.sizes(architecture.cues), proving) if architecture.cues else None
 
@@ -27,6 +21,13 @@ class OrderNetwork(nn.Module):
         network, path = cls(model.settings.architecture), model.folder / WEIGHTS_FILE
         fill(network, load_file(path), path)
         return network.eval()
+
+
+def _encoder(architecture: Architecture, seed: int) -> ClipEncoder:
+    channels = [stream.channels for stream in architecture.streams.values()]
+    return ClipEncoder(
+        channels, architecture.segments, encoding=architecture.encoding, shrink=architecture.shrink, seed=seed
+    )
 
 
 class Violations(nn.Module):

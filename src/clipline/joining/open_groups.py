@@ -10,10 +10,10 @@ from typing import Any
 import av
 import numpy as np
 
+from clipline.joining.gaps import clock_skips, picture_skips, time_code_skips
+from clipline.joining.keyframes import MAX_REORDERED
+from clipline.joining.part import SNAP_SECONDS, Packet, Part
 from clipline.media.decoding import last_group, packets
-from clipline.media.joining.gaps import clock_skips, picture_skips, time_code_skips
-from clipline.media.joining.keyframes import MAX_REORDERED
-from clipline.media.joining.part import SNAP_SECONDS, Packet, Part
 from clipline.media.video import Frame
 
 MICROSECONDS = 1_000_000

@@ -12,9 +12,9 @@ from av.container import OutputContainer
 from av.video.frame import PictureType
 from av.video.reformatter import ColorPrimaries, Colorspace, ColorTrc
 
-from clipline.media.joining.open_groups import leading_frames
-from clipline.media.joining.part import Packet, Part, Timed
-from clipline.media.joining.plan import Plan
+from clipline.joining.open_groups import leading_frames
+from clipline.joining.part import Packet, Part, Timed
+from clipline.joining.plan import Plan
 from clipline.media.video import Frame, Video
 from clipline.work import ahead, cores
 

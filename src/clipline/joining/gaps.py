@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from clipline.media.joining.part import Part
+from clipline.joining.part import Part
 
 MPEG_GROUP_START = b"\0\0\1\xb8"
 TIME_CODE_SLACK_SECONDS = 0.25

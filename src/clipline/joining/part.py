@@ -7,12 +7,12 @@ from typing import Any, TypeAlias
 
 import av
 
+from clipline.joining.keyframes import MAX_REORDERED, resets_decoder
+from clipline.joining.tracks import read_sound_span, track_of
+from clipline.joining.truncation import cut_off_picture
 from clipline.media.container import Source, sound_tracks
 from clipline.media.decoding import packets
 from clipline.media.hdr import TRANSFERS
-from clipline.media.joining.keyframes import MAX_REORDERED, resets_decoder
-from clipline.media.joining.tracks import read_sound_span, track_of
-from clipline.media.joining.truncation import cut_off_picture
 from clipline.media.text_tracks import text_tracks
 from clipline.media.video import Video
 

@@ -10,12 +10,12 @@ import av
 from av.bitstream import BitStreamFilterContext
 from av.container import OutputContainer
 
+from clipline.joining.encoding import CLOCK, PATCHERS, patch
+from clipline.joining.keyframes import MAX_REORDERED, as_broken_link, resets_decoder
+from clipline.joining.open_groups import starts_cleanly
+from clipline.joining.part import SNAP_SECONDS, CannotCopy, Packet, Part, Timed
+from clipline.joining.plan import Plan
 from clipline.media.decoding import packets
-from clipline.media.joining.encoding import CLOCK, PATCHERS, patch
-from clipline.media.joining.keyframes import MAX_REORDERED, as_broken_link, resets_decoder
-from clipline.media.joining.open_groups import starts_cleanly
-from clipline.media.joining.part import SNAP_SECONDS, CannotCopy, Packet, Part, Timed
-from clipline.media.joining.plan import Plan
 
 MIN_TICKS_PER_SECOND = 10_000
 NO_TAG = "\0\0\0\0"

@@ -10,9 +10,9 @@ import av
 from av.container import InputContainer
 
 from clipline.errors import ClipError
+from clipline.joining.keyframes import MAX_REORDERED
 from clipline.media.container import Source
 from clipline.media.decoding import packets, seek
-from clipline.media.joining.keyframes import MAX_REORDERED
 
 # How much is decoded on each side of a seam.
 SEAM_SECONDS = 0.75

@@ -15,8 +15,8 @@ import numpy as np
 import safetensors.numpy
 from safetensors import SafetensorError, safe_open
 
+from clipline.cache.folder import cache_folder, is_entry, stored_entries
 from clipline.errors import SettingError, warn
-from clipline.files.cache import cache_folder, is_entry, stored_entries
 from clipline.files.digests import digest
 from clipline.files.writing import remove_abandoned, write_atomically
 from clipline.media.clip import Clip

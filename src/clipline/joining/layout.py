@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from itertools import pairwise, zip_longest
 
-from clipline.media.joining.open_groups import runs_on
-from clipline.media.joining.part import CannotCopy, Part
-from clipline.media.joining.tracks import SoundSpan
+from clipline.joining.open_groups import runs_on
+from clipline.joining.part import CannotCopy, Part
+from clipline.joining.tracks import SoundSpan
 
 
 def lay_out(parts: Sequence[Part]) -> None:

@@ -1,12 +1,9 @@
 """Which of a clip's segments the encoder sees (the paper's section 3.4)."""
 
-from typing import Literal
-
 import numpy as np
 
 from clipline.files.digests import array_digest
-
-Sampling = Literal["first", "last", "random"]
+from clipline.ordering.model import Sampling
 
 
 def window(

@@ -10,10 +10,10 @@ import av
 
 from clipline.errors import ClipError, CliplineError
 from clipline.files.writing import atomic
-from clipline.media.joining import encoding, pictures, sounds
-from clipline.media.joining.layout import lay_out
-from clipline.media.joining.part import CannotCopy, Part
-from clipline.media.joining.plan import FailedCheck, Plan, check
+from clipline.joining import encoding, pictures, sounds
+from clipline.joining.layout import lay_out
+from clipline.joining.part import CannotCopy, Part
+from clipline.joining.plan import FailedCheck, Plan, check
 
 __all__ = ["Part", "lay_out", "suffix_for", "write_joined"]
 

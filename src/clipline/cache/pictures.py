@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from clipline.features.store import Entry, Store
+from clipline.cache.store import Entry, Store
 from clipline.media.clip import Clip
 from clipline.media.container import Source
 from clipline.media.stills import jpegs

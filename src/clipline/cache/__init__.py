@@ -1,0 +1,1 @@
+"""What clipline keeps between runs. All of it can be computed again."""

@@ -1,0 +1,1 @@
+"""The paper's term, and the torch modules of an ordering model."""
