@@ -114,6 +114,18 @@ def test_gps_time_needs_a_fix():
     assert [_gps_seconds(packet) for packet in telemetry(0)] == [None, None]
 
 
+def test_gps_time_is_counted_back_to_the_first_picture(tmp_path):
+    # ffmpeg cannot make a telemetry track, so a subtitle track is relabelled.
+    packet, _ = telemetry(3)
+    filler = "x" * len(packet)
+    (subtitles := tmp_path / "a.srt").write_text(f"1\n00:00:01,000 --> 00:00:02,000\n{filler}\n")
+    options = "-c", "copy", "-c:s", "mov_text", "-metadata:s:s", "handler_name=GoPro MET"
+    ffmpeg("-i", clip(tmp_path / "a.mp4", seconds=2), "-i", subtitles, *options, path := tmp_path / "b.mp4")
+    content = path.read_bytes().replace(b"tx3g", b"gpmd").replace(b"sbtl", b"meta")
+    path.write_bytes(content.replace(filler.encode(), packet))
+    assert container_clocks(path)["gps"].seconds == utc(2021, 3, 4, 5, 6, 6) + 0.25
+
+
 @pytest.mark.parametrize(("suffix", "packet_bytes"), [("ts", 188), ("m2ts", 192)])
 @pytest.mark.parametrize("extra_bytes", [0, 77])
 def test_continuity_counters_run_on(tmp_path, suffix, packet_bytes, extra_bytes):
