@@ -169,6 +169,7 @@ def test_damaged_containers_raise_nothing_unexpected(tmp_path):
     [
         ("2021/03/14 15:06:07", 15, ["year first"]),
         ("2021/03/1415:06:07", 15, ["year first"]),
+        ("2021703/1415:06:07", 15, ["year first"]),
         ("03/14/20213:06:07PM", 15, ["month first"]),
         ("Mar 14, 2021 12:06:07 a.m.", 0, ["month first"]),
         ("CAM 01 Sun 14 March 2021 12:06:07", 12, ["day first"]),

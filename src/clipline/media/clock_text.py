@@ -18,10 +18,12 @@ MINUTES_AND_SECONDS = re.compile(r"(?<=\d)(?=( ?([:.;'\-H时時]) ?([0-5]\d) ?([
 DAY, MONTH, MONTH_NAME = r"(?P<day>\d\d?)", r"(?P<month>\d\d?)", rf"(?P<month>{'|'.join(MONTHS)})[A-Z]*"
 LONG_YEAR, SHORT_YEAR = r"(?P<year>(?:19|20)\d\d)", r"(?P<year>\d\d)"
 SEPARATOR, ANY_SEPARATORS = r" ?[-/.:年月] ?", r"[-/., ]*"
+PADDED_DAY, PADDED_MONTH = r"(?P<day>\d\d)", r"(?P<month>\d\d)"
+MISREAD_SLASH = "[/71]"  # told from a digit only by its place among padded numbers
 
 
-def _in_each_order(year: str, month: str, separator: str) -> dict[str, str]:
-    orders = {"year first": (year, month, DAY), "day first": (DAY, month, year), "month first": (month, DAY, year)}
+def _in_each_order(year: str, month: str, separator: str, day: str = DAY) -> dict[str, str]:
+    orders = {"year first": (year, month, day), "day first": (day, month, year), "month first": (month, day, year)}
     return {order: separator.join(parts) for order, parts in orders.items()}
 
 
@@ -32,7 +34,8 @@ DATE_FORMS = (
     _in_each_order(SHORT_YEAR, MONTH_NAME, ANY_SEPARATORS),
     _in_each_order(SHORT_YEAR, MONTH, SEPARATOR),
     _in_each_order(LONG_YEAR, MONTH, " "),
-    {"year first": LONG_YEAR + r"(?P<month>\d\d)(?P<day>\d\d)"},
+    _in_each_order(LONG_YEAR, PADDED_MONTH, MISREAD_SLASH, PADDED_DAY),
+    {"year first": LONG_YEAR + PADDED_MONTH + PADDED_DAY},
 )
 
 
