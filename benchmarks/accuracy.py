@@ -14,7 +14,7 @@ from clipline.cache.store import Store
 from clipline.media.segments import Reader
 from clipline.ordering.ends import read_ends
 from clipline.ordering.result import SURE
-from clipline.ordering.solver import solve
+from clipline.ordering.sequence import solve
 from clipline.precedence.network import OrderNetwork
 from clipline.training.examples import prepare
 from clipline.training.metrics import Scores, mark

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import softmax
 
-from clipline.ordering.solver import search, solve, solve_exactly
+from clipline.ordering.sequence import search, solve, solve_exactly
 
 
 def total(order, seam, precedence):

@@ -25,10 +25,17 @@ def order(
     links: export.Links = None,
     copies: export.Copies = None,
     one_sequence: Annotated[bool, Option("--one-sequence", description="All clips belong to one recording.")] = False,
+    strict: Annotated[
+        bool, Option("--strict", description="Join only where the footage or a trusted clock shows what follows.")
+    ] = False,
+    content_only: Annotated[
+        bool, Option("--content-only", description="Use no clock of any kind, and no lengths of pieces.")
+    ] = False,
     excerpts: Annotated[
         bool, Option("--excerpts", description="Search all of every clip for others that lie inside it.")
     ] = False,
     first: Annotated[list[Path] | None, Option(metavar="CLIP", description="This clip starts its recording.")] = None,
+    alone: Annotated[list[Path] | None, Option(metavar="CLIP", description="This clip belongs to no other.")] = None,
     force: Annotated[Pairs, Option(metavar="A B", description="B comes directly after A.")] = None,
     forbid: Annotated[Pairs, Option(metavar="A B", description="B does not come directly after A.")] = None,
     apart: Annotated[Pairs, Option(metavar="A B", description="A and B are from different recordings.")] = None,
@@ -38,9 +45,9 @@ def order(
     subtitle_encoding: options.SubtitleEncoding = None,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Put clips in order from their pictures, motion and sound, and split them into recordings.
+    """Split clips into recordings and put each in order, by their pictures, their sound and their clocks.
 
-    Prints a table on a terminal, and one path a line when piped. Names, dates and tags play no part.
+    Prints a table on a terminal, and one path a line when piped. Names and file dates play no part.
     """
     from clipline.media.discover import find_clips
 
@@ -52,10 +59,12 @@ def order(
         clips,
         model=loaded,
         one_sequence=one_sequence,
+        strict=strict,
+        content_only=content_only,
         excerpts=excerpts,
         precision=precision,
         on_error="skip",
-        **options.chosen(first=first, force=force, forbid=forbid, apart=apart),
+        **options.chosen(first=first, alone=alone, force=force, forbid=forbid, apart=apart),
     )
     if json:
         print_json(ordering)
@@ -80,17 +89,19 @@ def _print_paths(ordering: "Ordering") -> None:
 
 def _print_tables(ordering: "Ordering") -> None:
     joins = {join.after: join for join in ordering.joins}
+    lone = []
     for number, recording in enumerate(ordering.recordings, start=1):
+        if len(recording) == 1:
+            lone.append((number, recording[0]))
+            continue
         rows = [(1, recording[0], "", "")]
         for place, join in enumerate(map(joins.__getitem__, recording[1:]), start=2):
-            notes = []
-            if join.overlap_seconds:
-                notes.append(f"repeats {join.overlap_seconds:.2f} s")
-            if join.doubt:
-                notes.append(f"check: {join.doubt}")
+            notes = [f"check: {join.doubt}"] if join.doubt else [join.reason, *join.notes]
             rows.append((place, join.after, f"{min(99, int(100 * join.confidence))}%", "; ".join(notes)))
         title = f"Recording {number}" if len(ordering.groups) > 1 else ""
         print_table(["#", "Clip", "Follows on", ""], rows, align="rlrl", title=title)
+    if lone:
+        print_table(["Recording", "Clip"], lone, align="rl", title="Lone clips")
     if ordering.duplicates:
         copies = [
             (copy.path, copy.original, "" if copy.offset_seconds is None else f"from {copy.offset_seconds:.2f} s")

@@ -74,11 +74,7 @@ class _Page:
             )
             if join := cut.join:
                 percent = min(99, int(100 * join.confidence))
-                notes = []
-                if join.overlap_seconds:
-                    notes.append(f"{join.overlap_seconds:.2f} s repeated, trimmed")
-                if join.doubt:
-                    notes.append(_text(join.doubt))
+                notes = [_text(note) for note in (join.doubt or join.reason, *join.notes) if note]
                 verdict = (
                     f"<span>{place - 1} → {place}</span><meter value={percent} max=100></meter><b>{percent}%</b>"
                     + (f"<small>{' · '.join(notes)}</small>" if notes else "")

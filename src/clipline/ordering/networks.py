@@ -9,7 +9,8 @@ import numpy as np
 from clipline.errors import CliplineError
 from clipline.files.digests import digest
 from clipline.ordering import cues
-from clipline.ordering.model import Model
+from clipline.ordering.evidence.seams import link_inputs
+from clipline.ordering.model import Model, load_model
 from clipline.runtime.exported import Network
 from clipline.runtime.sessions import run, shared_session
 
@@ -17,10 +18,13 @@ if TYPE_CHECKING:
     from torch.nn import Module
 
 
-def seam_scores(model: Model, rows: np.ndarray) -> np.ndarray:
-    """How well one clip's end runs into another's start, from rows of all cues."""
-    own_cues = np.ascontiguousarray(rows[:, cues.columns(model.settings.architecture.cues)])
-    return run_network(model, "seam", own_cues) * np.float32(model.settings.seam_weight)
+def link_odds(model: Model, pairs: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Of touching and of a gap, from rows of `seams.measure`. The shipped model stands in for parts that one lacks."""
+    with_seam = model if model.settings.architecture.cues else load_model()
+    with_links = model if "links" in model.settings.networks else load_model()
+    own_cues = np.ascontiguousarray(rows[:, cues.columns(with_seam.settings.architecture.cues)])
+    scores = run_network(with_seam, "seam", own_cues) * np.float32(with_seam.settings.seam_weight)
+    return run_network(with_links, "links", link_inputs(pairs, rows, scores))
 
 
 def run_network(model: Model, name: str, rows: np.ndarray) -> np.ndarray:

@@ -6,8 +6,6 @@ from pathlib import Path
 from clipline.errors import Failure
 
 VERSION = 1
-# A join below this confidence is worth a look.
-SURE = 0.95
 
 
 @dataclass(frozen=True)
@@ -16,7 +14,18 @@ class Join:
     after: Path
     confidence: float  # the probability that `after` comes directly after `before`
     overlap_seconds: float  # how much of `after` repeats the end of `before`
-    doubt: str | None = None  # why the join should be checked, if it should
+    doubt: str | None = None  # why the join may be wrong, if it may
+    gap_seconds: float | None = None  # footage lost here: 0 where the clips touch or overlap, None where unknown
+    reason: str = ""  # what decided it
+
+    @property
+    def notes(self) -> list[str]:
+        """What is repeated or missing here, in words."""
+        if self.overlap_seconds:
+            return [f"repeats {self.overlap_seconds:.2f} s"]
+        if self.gap_seconds:
+            return [f"{round(self.gap_seconds, 1 if self.gap_seconds < 10 else 0):g} s missing"]
+        return ["footage may be missing"] if self.gap_seconds is None and self.reason else []
 
 
 @dataclass(frozen=True)

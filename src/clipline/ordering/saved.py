@@ -3,7 +3,7 @@
 import json
 import os
 from collections import Counter
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from itertools import pairwise
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from clipline.ordering.arrange import order
 from clipline.ordering.result import VERSION, Duplicate, Join, Ordering
 
 MAX_BYTES = 100_000_000
+BY_HAND = "you placed it"
 
 
 class _Saved(msgspec.Struct):
@@ -82,6 +83,7 @@ def _parse(path: Path) -> _Saved:
 
 
 def _measured(before: Path, after: Path) -> Join:
-    found = order([before, after], one_sequence=True).joins
-    same_way = found and found[0].before == before
-    return Join(before, after, 1.0, found[0].overlap_seconds if same_way else 0.0)
+    found = order([before, after], one_sequence=True, content_only=True).joins
+    if found and found[0].before == before:
+        return replace(found[0], confidence=1.0, doubt=None, reason=BY_HAND)
+    return Join(before, after, 1.0, 0.0, reason=BY_HAND)

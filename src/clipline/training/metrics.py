@@ -7,7 +7,7 @@ import numpy as np
 from scipy.stats import binomtest
 
 from clipline.datasets.info import chance
-from clipline.ordering.solver import solve
+from clipline.ordering.sequence import solve
 from clipline.training.orders import MAX_ENUMERATED, all_orders, precedence_totals, seam_totals
 
 

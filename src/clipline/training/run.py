@@ -24,6 +24,7 @@ from clipline.runtime import Precision, Weights
 from clipline.training.card import card, plot
 from clipline.training.evaluation import Evaluation, score_model, summarise
 from clipline.training.examples import Example, Prepared, holds_features, prepare
+from clipline.training.links import fit_links
 from clipline.training.metrics import Scores
 from clipline.training.recipe import NO_ENCODER, Recipe
 from clipline.training.saving import (
@@ -110,8 +111,9 @@ def train(
             origin = None if start is None else "default" if start.folder == DEFAULT_FOLDER else start.folder.name
             text = card(settings, recipe, listing, prepared.examples, scores, origin).encode(errors="replace")
             curves = plot(progress.points, scores.chance if scores else None)
+            links = fit_links(trainer.network, settings, training, validation, recipe.seed)
             check_replaceable(out, inputs, overwrite)
-            save_finished(out, trainer, settings, {CARD_FILE: text, CURVES_FILE: curves})
+            save_finished(out, trainer, links, settings, {CARD_FILE: text, CURVES_FILE: curves})
             shutil.rmtree(checkpoint, ignore_errors=True)
         team.wait()
     return Trained(load_model(out, weights=weights), scores, shipped, resumed_from_step, prepared.failed)

@@ -16,6 +16,7 @@ from clipline.features.conversion import export
 from clipline.files import model_folders
 from clipline.files.digests import content_digest
 from clipline.files.outputs import Inputs
+from clipline.nn.links import LinkScorer
 from clipline.ordering.model import SETTINGS_FILE, WEIGHTS_FILE, Settings
 from clipline.training.trainer import Trainer
 
@@ -60,9 +61,11 @@ def save_model(folder: Path, trainer: Trainer, settings: Settings, more: Mapping
     model_folders.write_folder(folder, {**files, **more})
 
 
-def save_finished(folder: Path, trainer: Trainer, settings: Settings, more: Mapping[str, bytes]) -> None:
+def save_finished(
+    folder: Path, trainer: Trainer, links: LinkScorer | None, settings: Settings, more: Mapping[str, bytes]
+) -> None:
     """With its small networks as ONNX, so that ordering needs no torch."""
-    small = {"seam": trainer.network.seam}
+    small = {"seam": trainer.network.seam, "links": links}
     files, digests = {}, {}
     for name, module in small.items():
         if module is not None:

@@ -9,7 +9,8 @@ from collections.abc import Callable
 import numpy as np
 
 from clipline.media.grid import FRAME_RATE
-from clipline.ordering.ends import SIZE, End
+from clipline.ordering.cues.thumbnails import gradients, histograms, shrunk, unit
+from clipline.ordering.ends import End
 
 ANCHOR_SECONDS = np.array([0, 0.04, 0.125, 0.25, 0.5, 1, 1.8])
 # Anchors compared across the seam, the tail's and the head's. The first pair is the two edges.
@@ -17,12 +18,9 @@ ACROSS = np.array([(0, 0), (0, 2), (2, 0), (2, 2), (0, 4), (4, 0), (4, 4), (0, 6
 WITHIN = [1, 2, 4, 5, 6]  # anchors compared with their own edge
 DRIFT_ANCHORS = [2, 4, 6]
 DRIFT_SIZES = (32, 8, 2)
-COLOUR_LEVELS = 8
 STRIP_SIZE = 16
 SAME_FRAME = 1.2  # the distance of 3 levels in 255, which two encodings of one frame stay within
-MAX_STEP = 3.0  # 20 levels; frames further apart could be any two
 STILL_LEVELS = 1.5  # of 255: no more than compression noise
-FLAT_LEVELS = 5  # the spread of a frame that shows nothing
 _LOG_DIFFERENCE = np.log(np.arange(256, dtype=np.float32) / 255 + 2e-3)
 
 
@@ -35,14 +33,14 @@ def _euclidean_distance(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return np.log(np.linalg.norm(a - b, axis=-1) + 1e-2)
 
 
-class Look:
+class Anchors:
     """One way to describe the anchor frames, with its distance."""
 
     def __init__(self, rows: np.ndarray, distance: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> None:
         self.rows, self.distance = rows, distance
         self.within = distance(rows[:1], rows[WITHIN])
 
-    def towards(self, head: "Look") -> np.ndarray:
+    def towards(self, head: "Anchors") -> np.ndarray:
         across = self.distance(self.rows[ACROSS[0]], head.rows[ACROSS[1]])
         return np.concatenate([across[:1], np.concatenate([across[1:], self.within, head.within]) - across[0]])
 
@@ -54,14 +52,13 @@ class PictureEnd:
         self.lag_seconds = end.lag_seconds
         self.frame_seconds = float(np.median(np.diff(end.lag_seconds))) if len(end.lag_seconds) > 1 else 1 / FRAME_RATE
         anchors = end.pictures[np.abs(end.lag_seconds[:, None] - ANCHOR_SECONDS).argmin(0)]
-        self.pixels = Look(anchors.reshape(len(anchors), -1), _pixel_distance)
-        self.edges = Look(gradients(anchors), _euclidean_distance)
-        self.colours = Look(histograms(anchors), _euclidean_distance)
+        self.pixels = Anchors(anchors.reshape(len(anchors), -1), _pixel_distance)
+        self.edges = Anchors(gradients(anchors), _euclidean_distance)
+        self.colours = Anchors(histograms(anchors), _euclidean_distance)
         self.strip = strip_of(end.pictures)
         changes = np.diff(self.strip.astype(np.float32), axis=0)
         steps = _log_rms((changes**2).mean(1) if len(changes) else np.zeros(1))
         self.step, self.least_step = float(steps.mean()), float(steps.min())
-        self.edge_step = float(np.sort(steps[:3])[-2:].mean())
         self.still = bool(np.ptp(self.strip, axis=0).mean() < STILL_LEVELS)
         self.coarse = [shrunk(anchors[[0, *DRIFT_ANCHORS]], size).astype(np.float16) for size in DRIFT_SIZES]
 
@@ -126,20 +123,6 @@ def drift(tail: PictureEnd, head: PictureEnd) -> np.ndarray:
     return np.concatenate(cosines)
 
 
-def is_flat(pictures: np.ndarray) -> np.ndarray:
-    """Whether each shows nothing, as in a fade to black."""
-    return pictures.reshape(len(pictures), pictures.size // max(1, 3 * len(pictures)), 3).std(1).mean(1) < FLAT_LEVELS
-
-
-def runs_on(tail: PictureEnd, head: PictureEnd) -> bool:
-    """Whether the picture changes no more across the seam than from frame to frame. Blank frames show nothing."""
-    edges = np.stack([tail.strip[0], head.strip[0]])
-    if is_flat(edges).any():
-        return False
-    across = frame_distances(edges[:1], edges[1:])[0, 0]
-    return bool(across < min(MAX_STEP, max(SAME_FRAME - 0.4, tail.edge_step + 0.3, head.edge_step + 0.3)))
-
-
 def _is_clear(tail: PictureEnd, head: PictureEnd, misfits: np.ndarray) -> bool:
     best = misfits.argmin()
     if best == 0:
@@ -175,30 +158,3 @@ def _misfits(tail: PictureEnd, head: PictureEnd, distances: np.ndarray) -> tuple
 
 def _log_rms(mean_squares: np.ndarray) -> np.ndarray:
     return np.log(np.sqrt(mean_squares) + 0.25)
-
-
-def unit(rows: np.ndarray, damping: float = 1.0) -> np.ndarray:
-    return rows / (np.linalg.norm(rows, axis=-1, keepdims=True) + damping)
-
-
-def shrunk(pictures: np.ndarray, size: int) -> np.ndarray:
-    """Each picture at a smaller size, as one row."""
-    small = pictures.astype(np.float32)
-    while small.shape[1] > size:
-        small = small[:, ::2] + small[:, 1::2]
-        small = (small[:, :, ::2] + small[:, :, 1::2]) / 4
-    return small.reshape(len(pictures), -1)
-
-
-def gradients(pictures: np.ndarray) -> np.ndarray:
-    grey = pictures.mean(-1, dtype=np.float32)
-    return unit(np.hstack([np.diff(grey, axis=axis).reshape(len(grey), -1) for axis in (1, 2)]), damping=SIZE)
-
-
-def histograms(pictures: np.ndarray) -> np.ndarray:
-    """Square roots of joint colour histograms. A pixel is shared between neighbouring bins, so noise moves little."""
-    channels = np.ascontiguousarray(pictures.reshape(len(pictures), -1, 3).transpose(2, 0, 1), np.float32)
-    levels = channels[:, :, None] * ((COLOUR_LEVELS - 1) / 255)
-    red, green, blue = (1 - np.abs(levels - np.arange(COLOUR_LEVELS, dtype=np.float32)[:, None])).clip(0)
-    red_green = (red[:, :, None] * green[:, None]).reshape(len(pictures), -1, SIZE**2)
-    return np.sqrt(red_green @ blue.transpose(0, 2, 1)).reshape(len(pictures), -1) / SIZE

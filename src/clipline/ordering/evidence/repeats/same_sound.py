@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from clipline.media.container import Source, sound_tracks
 from clipline.media.sound import Sound
 from clipline.media.video import Video
-from clipline.ordering.repeats.footage import Footage
+from clipline.ordering.evidence.repeats.footage import Footage
 
 RATE = 32000
 WINDOW = 1024

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.fft import irfft, rfft
 from numpy.lib.stride_tricks import sliding_window_view
 
-from clipline.ordering.repeats.footage import SOUND_RATE, Footage
+from clipline.ordering.evidence.repeats.footage import SOUND_RATE, Footage
 
 # Pictures fit where they vary so many times more over time than they differ between the clips, in squared levels.
 # The first factor is for differences that compression explains, and the second for larger ones.

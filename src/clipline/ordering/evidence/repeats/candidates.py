@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from clipline.ordering.ends import SECONDS, SIZE
-from clipline.ordering.repeats.footage import SOUND_RATE, Footage, Strip
+from clipline.ordering.evidence.repeats.footage import SOUND_RATE, Footage, Strip
 
 NEAREST = 3
 # In levels of 255. Two encodings of one frame stay within the first in every cell of their thumbnails, and the frames
@@ -33,7 +33,7 @@ class Candidate:
 def copies(clips: Sequence[Footage]) -> Iterator[Candidate]:
     """Clips of one length whose first and last frames look the same. Damage may have spoilt one of the two."""
     edges = {clip: np.stack([clip.head.rows[0], clip.tail.rows[-1]]) for clip in clips}
-    rows = {clip: np.append(_coarse(frames), 100 * clip.seconds)[None] for clip, frames in edges.items()}
+    rows = {clip: np.hstack([*_coarse(frames), 100 * clip.seconds])[None] for clip, frames in edges.items()}
     for a, b in dict.fromkeys(tuple(sorted(pair, key=lambda clip: clip.number)) for pair in _nearest(rows, rows)):
         first_is_same = _same_frames(a.head.rows[:1], b.head.rows[:2]).any()
         last_is_same = _same_frames(a.tail.rows[-3:], b.tail.rows[-3:]).any()

@@ -10,7 +10,7 @@ import numpy as np
 from clipline.media.container import Source
 from clipline.media.hdr import TRANSFERS
 from clipline.media.video import Frame, Video
-from clipline.ordering.repeats.footage import Footage
+from clipline.ordering.evidence.repeats.footage import Footage
 
 MAX_SIDE = 1920
 SAME_SHAPE = 0.02

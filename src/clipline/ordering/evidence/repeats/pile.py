@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 
 from clipline.media.encoding import encoding_of, packets_digest
 from clipline.ordering.ends import SECONDS
-from clipline.ordering.repeats import candidates
-from clipline.ordering.repeats.alignment import runs_on
-from clipline.ordering.repeats.candidates import SLACK_SECONDS, Candidate
-from clipline.ordering.repeats.footage import Footage, Strip
-from clipline.ordering.repeats.sharing import Shared, shared
+from clipline.ordering.evidence.repeats import candidates
+from clipline.ordering.evidence.repeats.alignment import runs_on
+from clipline.ordering.evidence.repeats.candidates import SLACK_SECONDS, Candidate
+from clipline.ordering.evidence.repeats.footage import Footage, Strip
+from clipline.ordering.evidence.repeats.sharing import Shared, shared
 from clipline.work import parallel_map, track
 
 # Offsets that reach one clip by two ways agree to within this, unless the footage loops.

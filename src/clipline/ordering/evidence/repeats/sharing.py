@@ -7,10 +7,10 @@ import numpy as np
 
 from clipline.media.encoding import encoding_of
 from clipline.ordering.ends import SECONDS
-from clipline.ordering.repeats.alignment import STRONG, Fit, Pictures, Signal, Waveform, runs_on
-from clipline.ordering.repeats.footage import SOUND_RATE, Footage
-from clipline.ordering.repeats.same_pictures import holds_pictures
-from clipline.ordering.repeats.same_sound import holds_sound
+from clipline.ordering.evidence.repeats.alignment import STRONG, Fit, Pictures, Signal, Waveform, runs_on
+from clipline.ordering.evidence.repeats.footage import SOUND_RATE, Footage
+from clipline.ordering.evidence.repeats.same_pictures import holds_pictures
+from clipline.ordering.evidence.repeats.same_sound import holds_sound
 
 # Two copies of one clip may start or end this far apart.
 SLACK_SECONDS = 0.15

@@ -1,0 +1,1 @@
+"""What bears on whether one clip follows another: one module for each source."""

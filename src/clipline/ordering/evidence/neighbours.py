@@ -1,0 +1,48 @@
+"""Which of many seams are worth measuring, so that the cues run on about n·k pairs and not n²."""
+
+from collections.abc import Callable, Mapping
+from itertools import permutations
+
+import numpy as np
+
+from clipline.ordering import tuning
+from clipline.ordering.cues import EndCues
+from clipline.ordering.evidence.seams import Description
+
+BLOCK_ROWS = 256
+
+# Short descriptions of an end that change little across a true seam. None where an end has no sound.
+SKETCHES: list[Callable[[EndCues], np.ndarray | None]] = [
+    lambda end: end.picture.strip[0],
+    lambda end: end.picture.colours.rows[:4].mean(0),  # a moving camera keeps its colours across a gap
+    lambda end: end.sound.timbres[1] if end.sound and end.audible else None,
+    lambda end: end.sound.tones[1] if end.sound and end.audible else None,
+]
+
+
+def candidate_pairs(clips: Mapping[int, Description]) -> set[tuple[int, int]]:
+    if len(clips) <= tuning.MAX_ALL_PAIRS:
+        return set(permutations(clips, 2))
+    pairs: set[tuple[int, int]] = set()
+    for sketch in SKETCHES:
+        tails = {number: row for number, clip in clips.items() if (row := sketch(clip.cues.tail)) is not None}
+        heads = {number: row for number, clip in clips.items() if (row := sketch(clip.cues.head)) is not None}
+        if tails and heads:
+            pairs |= _nearest(tails, heads, tuning.NEAREST)
+            pairs |= {(before, after) for after, before in _nearest(heads, tails, tuning.NEAREST)}
+    return pairs
+
+
+def _nearest(queries: Mapping[int, np.ndarray], targets: Mapping[int, np.ndarray], count: int) -> set[tuple[int, int]]:
+    """Each query's clip with the other clips whose targets are closest."""
+    asked, among = (np.array(list(rows.values()), np.float32) for rows in (queries, targets))
+    centre = among.mean(0)
+    asked, among = asked - centre, among - centre
+    count = min(count + 1, len(among))  # one of them may be the clip's own
+    lengths, clips = (among**2).sum(1), np.array(list(targets))
+    found = [
+        np.argpartition(lengths - 2 * asked[start : start + BLOCK_ROWS] @ among.T, count - 1)[:, :count].copy()
+        for start in range(0, len(asked), BLOCK_ROWS)
+    ]
+    rows = zip(queries, clips[np.concatenate(found)].tolist(), strict=True)
+    return {(clip, other) for clip, others in rows for other in others if other != clip}

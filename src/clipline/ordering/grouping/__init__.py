@@ -1,1 +1,0 @@
-"""Which clips belong to one recording."""
