@@ -1,5 +1,9 @@
 """Fitting ordering models and scoring them."""
 
+from clipline.extras import require_torch
+
+require_torch("training and evaluation")
+
 from clipline.training.evaluation import Evaluation, evaluate
 from clipline.training.metrics import Scores
 from clipline.training.recipe import PRESETS, Recipe
