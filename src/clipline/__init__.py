@@ -4,7 +4,8 @@ import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from clipline.errors import ClipError, CliplineError, CliplineWarning, SettingError
+from clipline import extras
+from clipline.errors import ClipError, CliplineError, CliplineWarning, MissingExtraError, SettingError
 
 if TYPE_CHECKING:
     from clipline import actions, datasets, embeddings, export, features, nn, training
@@ -22,32 +23,30 @@ __all__ = [
     "CliplineError",
     "CliplineWarning",
     "Duplicate",
-    "Features",
     "Join",
+    "MissingExtraError",
     "Model",
     "Ordering",
     "SettingError",
-    "actions",
-    "datasets",
-    "embed",
-    "embeddings",
     "export",
-    "extract",
-    "features",
     "load_model",
     "load_ordering",
-    "nn",
     "order",
-    "training",
 ]
+# Listed only where they work, so that `from clipline import *` and `help(clipline)` suit a plain install too.
+if not extras.missing(extras.TORCH_EXTRA):
+    __all__ += ["Features", "actions", "datasets", "embed", "embeddings", "extract", "features", "nn", "training"]
+
+_PACKAGES = "actions", "datasets", "embeddings", "export", "features", "nn", "training"
+_HEAVY_HOMES = {"Features": "features", "extract": "features", "embed": "embeddings"}
 
 
 def __getattr__(name: str) -> Any:
     """Parts are imported when first used, so that ordering does not wait for torch, nor `--help` for anything."""
-    if name in ("actions", "datasets", "embeddings", "export", "features", "nn", "training"):
+    if name in _PACKAGES:
         return import_module(f"clipline.{name}")
-    if name in __all__:
-        home = {"Features": "features", "extract": "features", "embed": "embeddings"}.get(name, "ordering")
+    if name in _HEAVY_HOMES or name in __all__:
+        home = _HEAVY_HOMES.get(name, "ordering")
         return getattr(import_module(f"clipline.{home}"), name)
     raise AttributeError(f"module 'clipline' has no attribute {name!r}")
 

@@ -14,6 +14,10 @@ class SettingError(CliplineError, ValueError):
     """A wrong call: an unknown name, or a value out of range."""
 
 
+class MissingExtraError(CliplineError, ImportError):
+    """A part of clipline whose libraries are not installed."""
+
+
 class ClipError(CliplineError):
     """A file that cannot be used as a clip."""
 

@@ -3,7 +3,12 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from clipline.actions.model import Prediction, Predictions, Recipe, predict
+from clipline.extras import require_torch
+
+require_torch("action recognition")
+
+from clipline.actions.model import Recipe
+from clipline.actions.prediction import Prediction, Predictions, predict
 
 if TYPE_CHECKING:
     from clipline.actions.evaluation import Benchmark, benchmark
@@ -16,6 +21,5 @@ def __getattr__(name: str) -> Any:
     """Prediction does not wait for torch."""
     if name not in __all__:
         raise AttributeError(f"module 'clipline.actions' has no attribute {name!r}")
-    return getattr(
-        import_module(f"clipline.actions.{'fitting' if name in ('Trained', 'train') else 'evaluation'}"), name
-    )
+    home = "fitting" if name in ("Trained", "train") else "evaluation"
+    return getattr(import_module(f"clipline.actions.{home}"), name)

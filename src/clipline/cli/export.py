@@ -8,6 +8,7 @@ import clipline
 from clipline.cli import options
 from clipline.cli.terminal import finish, say
 from clipline.errors import Failure, SettingError
+from clipline.extras import require_timeline
 from clipline.files.outputs import Inputs, check_outputs
 
 if TYPE_CHECKING:
@@ -33,6 +34,8 @@ class Exports:
 
     def check(self, inputs: Inputs) -> None:
         """Refuses what it can before any clip is read."""
+        if self.timeline:
+            require_timeline()
         files = [file for file in (self.report, self.timeline) if file]
         folders = [folder for folder in (self.join, self.links, self.copies) if folder]
         for folder in folders:

@@ -1,5 +1,9 @@
 """Scene lists: building them from footage, and reading them."""
 
+from clipline.extras import require_torch
+
+require_torch("scene lists and training")
+
 from clipline.datasets.builder import Built, build
 from clipline.datasets.info import Info, describe
 from clipline.datasets.reading import read_scenes

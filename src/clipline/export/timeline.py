@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from clipline.export.cuts import cuts_of, inputs_of
+from clipline.extras import require_timeline
 from clipline.files.outputs import check_outputs
 from clipline.files.writing import write_atomically
 from clipline.media.container import Source
@@ -13,6 +14,7 @@ from clipline.ordering import Ordering
 
 def write_timeline(ordering: Ordering, out: str | os.PathLike[str], *, overwrite: bool = False) -> None:
     """A green marker starts each recording, and a red one stands on each doubtful join."""
+    require_timeline()
     from opentimelineio import schema
     from opentimelineio.opentime import RationalTime, TimeRange
 

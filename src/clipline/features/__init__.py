@@ -1,4 +1,8 @@
-"""Segments to features: the backbones, the runtime that runs them, and the store that keeps the results."""
+"""Segments to features: the backbones, and what feeds and runs them."""
+
+from clipline.extras import require_torch
+
+require_torch("features and backbones")
 
 from clipline.features.backbone import Backbone
 from clipline.features.extractor import Extractor, extract

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from clipline.errors import CliplineError
-from clipline.features.hub import downloading
+from clipline.features.hub import downloading, revision_of
 from clipline.files.digests import digest
 from clipline.files.writing import write_atomically
 from clipline.runtime.exported import networks_folder
@@ -33,7 +33,7 @@ def _tokeniser(name: str) -> Any:
         tokeniser = Tokenizer.from_file(str(copy))
     except Exception:  # missing or damaged; the library raises nothing narrower
         with downloading(name):
-            tokeniser = Tokenizer.from_pretrained(name)
+            tokeniser = Tokenizer.from_pretrained(name, revision=revision_of(name))
         write_atomically(copy, tokeniser.to_str().encode())
     tokeniser.no_padding()
     tokeniser.enable_truncation(MAX_TOKENS)

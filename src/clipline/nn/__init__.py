@@ -1,5 +1,9 @@
 """The layers and losses of "Deep Multimodal Feature Encoding for Video Ordering", as plain torch modules."""
 
+from clipline.extras import require_torch
+
+require_torch("the layers", ["torch"])
+
 from clipline.nn.encoder import ClipEncoder
 from clipline.nn.losses import order_violation, ordering_loss
 from clipline.nn.normalise import L2Norm, SignedSqrt, signed_sqrt

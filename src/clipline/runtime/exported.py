@@ -18,6 +18,7 @@ import numpy as np
 
 from clipline.cache.folder import cache_folder, network_files
 from clipline.errors import warn
+from clipline.extras import require_torch
 from clipline.files.digests import digest
 from clipline.files.writing import atomic, write_atomically
 from clipline.runtime import Precision
@@ -118,6 +119,7 @@ class Network:
         path = networks_folder() / f"{self._stems[precision]}.{precision}.onnx"
         if path.exists():
             return path
+        require_torch(f"the first use of {self.name}")
         from filelock import FileLock
 
         from clipline.features import conversion

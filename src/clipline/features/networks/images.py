@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import timm
 import torch
@@ -10,7 +11,7 @@ from timm.data.constants import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 from torch import Tensor, nn
 
 from clipline.errors import SettingError
-from clipline.features.hub import downloading
+from clipline.features.hub import COMMITS, downloading
 from clipline.features.networks.weights import fill, from_hub, read_checkpoint
 
 DINO_SCALE = 20  # about ten times the spread of its values
@@ -39,9 +40,11 @@ class MeanOfMap(nn.Module):
         return maps.flatten(2).mean(2)
 
 
-def timm_network(name: str, **options: str) -> nn.Module:
+def timm_network(name: str, **options: Any) -> nn.Module:
+    if name in COMMITS:
+        options["pretrained_cfg_overlay"] = {"hf_hub_id": f"{name}@{COMMITS[name]}"}
     with downloading(name):
-        model = timm.create_model(name.removeprefix("timm/"), pretrained=True, num_classes=0, **options)  # type: ignore[arg-type]
+        model = timm.create_model(name.removeprefix("timm/"), pretrained=True, num_classes=0, **options)
     config = resolve_model_data_config(model)
     return nn.Sequential(FromBytes(config["mean"], config["std"]), model)
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from clipline.errors import CliplineError
-from clipline.features.hub import downloading
+from clipline.features.hub import downloading, revision_of
 
 
 def from_hub(model_class: Any, name: str) -> Any:
@@ -17,7 +17,10 @@ def from_hub(model_class: Any, name: str) -> Any:
 
     logging.disable_progress_bar()
     with downloading(name):
-        return model_class.from_pretrained(name, use_safetensors=True, attn_implementation="eager").float()
+        model = model_class.from_pretrained(
+            name, revision=revision_of(name), use_safetensors=True, attn_implementation="eager"
+        )
+    return model.float()
 
 
 def read_checkpoint(path: Path) -> dict[str, Tensor]:
