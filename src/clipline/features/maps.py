@@ -1,7 +1,6 @@
 """The feature maps of three segments of a video, which is what action recognition reads."""
 
 import math
-from collections import deque
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -58,7 +57,7 @@ class MapReader:
 
     def _rows(self, reader: Reader) -> np.ndarray:
         reads, rows = self.loaded.backbone.reads, []
-        (last,) = deque(reader.video.ending(0.1), maxlen=1)
+        last = reader.video.last_frame()
         count = max(1, math.floor(last.end_seconds / SEGMENT_SECONDS + 0.01))  # whole segments
         for third in range(SEGMENTS):
             segments = reader.segments(reads.request(self.frames), int((third + 0.5) * count / SEGMENTS))

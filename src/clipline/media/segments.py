@@ -51,6 +51,14 @@ class Segment:
     words: str = ""  # on screen during the segment
     clip_words: str = ""  # of the whole clip
 
+    @property
+    def start_seconds(self) -> float:
+        return self.index * SEGMENT_SECONDS
+
+    @property
+    def end_seconds(self) -> float:
+        return self.start_seconds + SEGMENT_SECONDS
+
 
 class Reader:
     """Reads one clip, and opens it only then. Afterwards `source.damage` tells of anything that was passed over."""
@@ -76,9 +84,9 @@ class Reader:
         captions = self._captions() if request.words else []
         clip_words = words_between(captions, 0, math.inf)
         for segment in self._pictured_segments(request, first):
-            start = segment.index * SEGMENT_SECONDS
+            start = segment.start_seconds
             segment.sound = sound.padded(start, SEGMENT_SECONDS) if sound else None
-            segment.words, segment.clip_words = words_between(captions, start, start + SEGMENT_SECONDS), clip_words
+            segment.words, segment.clip_words = words_between(captions, start, segment.end_seconds), clip_words
             yield segment
 
     def ends(self, request: Request, first: int, last: int) -> list[Segment]:
@@ -88,13 +96,13 @@ class Reader:
         if not last:
             return head
         stated = int((self.video.stated_seconds or 0) / SEGMENT_SECONDS)
-        back = last
-        while stated - back >= first + MIN_SKIPPED_SEGMENTS:
-            tail = deque(self.segments(request, stated - back), maxlen=last)
-            if len(tail) == last:
-                return [*head, *tail]
-            back *= 2  # the header promised more than the file holds
-        return [*head, *deque(from_start, maxlen=last)]
+
+        def read(back_seconds: float) -> list[Segment]:
+            return list(deque(self.segments(request, stated - round(back_seconds / SEGMENT_SECONDS)), maxlen=last))
+
+        furthest = stated - first - MIN_SKIPPED_SEGMENTS
+        tail = self.video.seek_tail(last * SEGMENT_SECONDS, read, limit_seconds=(furthest + 0.5) * SEGMENT_SECONDS)
+        return [*head, *(tail or deque(from_start, maxlen=last))]
 
     def _captions(self) -> list[Caption]:
         whole = Video(Source(self.clip.path)) if self.clip.span_seconds else self.video
@@ -112,7 +120,8 @@ class Reader:
                     segment = Segment(index, {view: [] for view in wanted})
                 for view, places in wanted.items():
                     if place in places:
-                        seen[view] = seen[view] if view in seen else self._look(frame, view)
+                        if view not in seen:
+                            seen[view] = self._look(frame, view)
                         segment.pictures[view].append(seen[view])
                 slot += 1
         if frame is None:

@@ -1,10 +1,12 @@
 """A file's pictures: upright, and timed from the first one."""
 
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
 from itertools import chain
+from typing import Protocol, TypeVar
 
 import av
 import numpy as np
@@ -32,6 +34,17 @@ class Frame:
     picture: av.VideoFrame
     start_seconds: float
     end_seconds: float
+
+
+class Timed(Protocol):
+    @property
+    def start_seconds(self) -> float: ...
+
+    @property
+    def end_seconds(self) -> float: ...
+
+
+Part = TypeVar("Part", bound=Timed)
 
 
 class Video:
@@ -75,7 +88,9 @@ class Video:
             first.height * (1 - 2 * self._bars.above),
         )
         # As shown, in square pixels.
-        self.width, self.height = (max(1, round(side)) for side in size[:: -1 if self.orientation.transposed else 1])
+        if self.orientation.transposed:
+            size = size[1], size[0]
+        self.width, self.height = (max(1, round(side)) for side in size)
         self.aspect = self.width / self.height
 
     def frames(self, from_seconds: float = 0.0) -> Iterator[Frame]:
@@ -93,14 +108,37 @@ class Video:
             self._from_start = None
         return (frame for frame in frames if frame.end_seconds > from_seconds)
 
+    def seek_tail(self, seconds: float, read: Callable[[float], list[Part]], *, limit_seconds: float) -> list[Part]:
+        """The parts of the last so many seconds, also where the header promises more than the file holds.
+
+        `read` decodes from so many seconds before the stated end, and gives the last parts that it finds.
+        The result is empty if that would take going back by `limit_seconds` or more.
+        """
+        back = seconds
+        while back < limit_seconds:
+            parts = read(back)
+            if not parts:
+                back = 2 * back + 1
+                continue
+            needed = seconds + (self.stated_seconds or 0) - parts[-1].end_seconds
+            covered = parts[-1].end_seconds - parts[0].start_seconds
+            if needed < back + self.frame_seconds / 2 or covered > seconds - 1e-3:
+                return parts
+            back = needed
+        return []
+
     def ending(self, seconds: float) -> Iterator[Frame]:
-        """The frames of about the last so many seconds. Fewer, but at least one, if the header promises too much."""
-        back = seconds + (0 if self.counted_seconds else HEADER_SLACK_SECONDS)
-        while not (first := next(frames := self.frames(max(0, (self.stated_seconds or 0) - back + 1e-3)), None)):
-            if back > MAX_SECONDS:
-                raise ClipError(self.source.path, "it changed while it was read; try again")
-            back = 2 * back + 1
-        return chain([first], frames)
+        """The frames from about so many seconds before the stated end, if the file holds any."""
+        slack = 0 if self.counted_seconds else HEADER_SLACK_SECONDS
+        return self.frames(max(0, (self.stated_seconds or 0) - (seconds + slack) + 1e-3))
+
+    def last_frame(self) -> Frame:
+        def read(back_seconds: float) -> list[Frame]:
+            return list(deque(self.ending(back_seconds), maxlen=1))
+
+        if not (frames := self.seek_tail(self.frame_seconds, read, limit_seconds=4 * MAX_SECONDS)):
+            raise ClipError(self.source.path, "it changed while it was read; try again")
+        return frames[0]
 
     def keyframes(self) -> Iterator[Frame]:
         """A quick look: only the frames that decode on their own."""

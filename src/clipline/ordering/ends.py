@@ -112,16 +112,9 @@ def _thumbnails(video: Video) -> tuple[list[_Thumbnail], list[_Thumbnail]]:
         head.append(thumbnail)
         if thumbnail.end_seconds > SECONDS - 1e-3:
             break
-    stated, reach = video.stated_seconds or 0, SECONDS
-    while stated - reach > SECONDS + MIN_SKIPPED_SECONDS:
-        tail = last(thumbnails(video.ending(reach)))
-        # The header may promise more than the file holds.
-        if (needed := SECONDS + stated - tail[-1].end_seconds) < reach + video.frame_seconds / 2:
-            return head, tail
-        if tail[-1].end_seconds - tail[0].start_seconds > SECONDS - 1e-3:
-            return head, tail
-        reach = needed
-    return head, last(chain(head, from_start))
+    limit = (video.stated_seconds or 0) - SECONDS - MIN_SKIPPED_SECONDS
+    tail = video.seek_tail(SECONDS, lambda back: last(thumbnails(video.ending(back))), limit_seconds=limit)
+    return head, tail or last(chain(head, from_start))
 
 
 def _sounds(reader: Reader, seconds: float) -> tuple[np.ndarray, np.ndarray]:
