@@ -176,3 +176,24 @@ def test_a_wrong_shape_gives_the_expected_and_the_actual():
         nn.TCBP(12, 3)(torch.zeros(4, 3, 12))
     with pytest.raises(ValueError, match="choose from tcbp, cbp, netvlad, mean, concat"):
         nn.ClipEncoder(12, encoding="lstm")
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: nn.TCBP((64, 7, 7), 3), r"one whole number for channels, got \(64, 7, 7\)"),
+        (lambda: nn.TCBP(64, 3.0), "one whole number for segments, got 3.0"),
+        (lambda: nn.CBP((64, 7, 7)), "one whole number for channels"),
+        (lambda: nn.CountSketch(64, "8"), "one whole number for dim"),
+        (lambda: nn.NetVLAD([64]), "one whole number for channels"),
+        (lambda: nn.ConcatMLP(64, None), "one whole number for segments"),
+        (lambda: nn.TLE(64, 2, ["cat", "dog"]), "one whole number for classes"),
+        (lambda: nn.ClipEncoder([(64, 7, 7)]), "one whole number for channels"),
+        (lambda: nn.ClipEncoder(64.0), "one whole number for channels"),
+        (lambda: nn.TCBP(4, 3)(np.zeros((2, 4, 3))), "TCBP expected a torch.Tensor, got ndarray"),
+        (lambda: nn.MeanPool()([1, 2]), "MeanPool expected a torch.Tensor, got list"),
+    ],
+)
+def test_a_wrong_type_gives_the_expected_and_the_actual(make, message):
+    with pytest.raises(TypeError, match=message):
+        make()

@@ -1,6 +1,6 @@
 """The paper's clip encoder (section 3.4), around TCBP or any of the encodings that it is compared with."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal, get_args
 
 from torch import Tensor, nn
@@ -31,8 +31,12 @@ class ClipEncoder(nn.Module):
     ) -> None:
         super().__init__()
         check_choice("encoding", encoding, get_args(Encoding))
-        check_sizes(shrink=shrink)
-        modalities = [channels] if isinstance(channels, int) else channels
+        check_sizes(segments=segments, shrink=shrink)
+        modalities = list(channels) if isinstance(channels, Iterable) else [channels]
+        if not modalities:
+            raise ValueError("expected a count of channels for at least one modality, got none")
+        for count in modalities:
+            check_sizes(channels=count)
         self.channels, self.segments = sum(modalities), segments
         self.clip_dim = (2048 if encoding == "mean" else 4096) // shrink
         self.order_dim = self.clip_dim // 2

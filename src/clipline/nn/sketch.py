@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from clipline.nn.checks import check_shape, check_sizes, widened
+from clipline.nn.checks import check_shape, check_sizes, check_tensor, widened
 
 BLOCK_VALUES = 1 << 18
 
@@ -56,6 +56,7 @@ class CBP(_Sketching):
         super().__init__((2, channels), (2, channels), dim, seed)
 
     def forward(self, x: Tensor) -> Tensor:
+        check_tensor(self, x)
         x = x.flatten(2) if x.dim() == 5 else x
         check_shape(self, x, "batch", self.channels, "segments")
         rows = widened(x).transpose(1, 2)
@@ -78,6 +79,7 @@ class TCBP(_Sketching):
         self.segments = segments
 
     def forward(self, x: Tensor) -> Tensor:
+        check_tensor(self, x)
         if x.dim() == 5:
             check_shape(self, x, "batch", self.channels, self.segments, "height", "width")
             positions = x.flatten(3).permute(0, 3, 1, 2)

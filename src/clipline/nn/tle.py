@@ -24,7 +24,7 @@ class TLE(nn.Module):
     ) -> None:
         super().__init__()
         check_choice("pooling", pooling, get_args(Pooling))
-        check_sizes(channels=channels, t=t, classes=classes)
+        check_sizes(channels=channels, t=t, classes=classes, dim=dim)
         self.channels, self.t, self.pooling = channels, t, pooling
         self.sketch: nn.Module | None = None
         if pooling in ("tcbp", "cbp"):
