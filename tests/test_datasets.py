@@ -13,16 +13,16 @@ from probes import BACKBONES
 
 import clipline
 from clipline.datasets import Clip, Scene, build, describe, drop_scenes, read_scenes, write_scenes, write_sheet
+from clipline.datasets.camera_setups import CameraSetups
 from clipline.datasets.grouping import find_scenes
 from clipline.datasets.shots import find_shots
-from clipline.datasets.threads import Threads
 from clipline.media.segments import Reader
 
 HEADER = '{"format": "clipline.scenes", "version": 1}\n'
 TINTS = [(1, 0.3, 0.2), (0.2, 1, 0.3), (0.3, 0.2, 1)]
 
 
-def storygraphs_score(bounds, colours, threads):
+def storygraphs_score(bounds, colours, setups):
     """The sum of per-shot scores, written straight from the published description."""
     total, previous = 0, []
     for start, end in pairwise(bounds):
@@ -30,7 +30,7 @@ def storygraphs_score(bounds, colours, threads):
             if earlier := list(range(start, shot)) or previous:
                 distance = np.mean([np.linalg.norm(colours[shot] - colours[other]) for other in earlier])
                 alike = 1 / (1 + np.exp(13.7814 * distance - 2.8316))
-                shared = sum(threads[other] == threads[shot] for other in earlier)
+                shared = sum(setups[other] == setups[shot] for other in earlier)
                 place = shot - start + 1 if shot > start else 101 - len(earlier)
                 total += (1 - 0.5 * (place / 100) ** 2) * (
                     alike + shared if shot > start else (1 - alike) * (not shared)
@@ -42,13 +42,13 @@ def storygraphs_score(bounds, colours, threads):
 @given(st.integers(1, 9), st.integers(1, 4), st.integers(0, 999))
 def test_the_scene_programme_equals_brute_force(shots, count, seed):
     rng, count = np.random.default_rng(seed), min(count, shots)
-    colours, threads = rng.dirichlet([3] * 4, shots), rng.integers(2 * shots, size=shots)
+    colours, setups = rng.dirichlet([3] * 4, shots), rng.integers(2 * shots, size=shots)
     best = max(
-        storygraphs_score([0, *cuts, shots], colours, threads) for cuts in combinations(range(1, shots), count - 1)
+        storygraphs_score([0, *cuts, shots], colours, setups) for cuts in combinations(range(1, shots), count - 1)
     )
-    found = [0, *(scene.stop for scene in find_scenes(colours, threads, count))]
+    found = [0, *(scene.stop for scene in find_scenes(colours, setups, count))]
     assert (len(found), found[-1]) == (count + 1, shots)
-    assert storygraphs_score(found, colours, threads) == pytest.approx(best)
+    assert storygraphs_score(found, colours, setups) == pytest.approx(best)
 
 
 def test_no_scene_has_more_than_a_hundred_shots():
@@ -90,13 +90,13 @@ def test_planted_scenes_are_found(spliced, tmp_path):
     np.testing.assert_allclose(spans, spans[:, :1].round() + np.array([0, 1]), atol=0.01)
 
 
-def test_a_recurring_camera_is_one_thread(tmp_path):
+def test_a_recurring_camera_is_one_setup(tmp_path):
     one, two, three = (panning(seed, 48, speed=0.1, width=320, height=180) for seed in range(3))
     video = write_video(tmp_path / "a.mp4", np.concatenate([one[:24], two[:24], one[24:], three[:24], two[24:]]))
-    threads = Threads()
+    setups = CameraSetups()
     for shot in find_shots(Reader(Clip(video)).video):
-        threads.add(shot)
-    assert threads.labels.tolist() == [0, 1, 0, 3, 1]
+        setups.add(shot)
+    assert setups.labels.tolist() == [0, 1, 0, 3, 1]
 
 
 def test_a_span_has_its_own_frames_and_subtitles(tmp_path):

@@ -48,7 +48,7 @@ class Benchmark:
         check_outputs([out], self._inputs, overwrite=overwrite)
         counts, few = np.array(self.confusion), len(self.classes) <= MAX_NUMBERED_CLASSES
         shares = counts / counts.sum(1, keepdims=True).clip(1)
-        guesses = self.classes + ["unreadable"] * bool(counts[:, -1].any())
+        guesses = [*self.classes, "unreadable"] if counts[:, -1].any() else self.classes
         side = 3 + len(guesses) * (0.5 if few else 0.14)
         figure = Figure(figsize=(side + 0.6, side), layout="constrained")
         panel, labels = figure.subplots(), dict[str, Any](parse_math=False, fontsize=9 if few else 7)

@@ -1,4 +1,3 @@
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -118,11 +117,14 @@ def _print_info(found: "Info") -> None:
         ["Split", *map(str, found.sizes), "All", "Videos", "Chance, %"], rows, title="Scenes by number of clips"
     )
     if found.segments:
-        columns: dict[str, Callable[[int], bool]] = {str(t): t.__eq__ for t in range(1, MAX_SEGMENTS_SHOWN)}
-        columns |= {f"{MAX_SEGMENTS_SHOWN}+": MAX_SEGMENTS_SHOWN.__le__, "All": bool}
-        lengths = [
-            (name, *(sum(clips for t, clips in counts.segments.items() if fits(t)) for fits in columns.values()))
-            for name, counts in splits.items()
-        ]
+        columns = [*map(str, range(1, MAX_SEGMENTS_SHOWN)), f"{MAX_SEGMENTS_SHOWN}+", "All"]
+        lengths = [(name, *_clips_by_length(counts)) for name, counts in splits.items()]
         print_table(["Split", *columns], lengths, title="Clips by number of 16-frame segments")
     print_left_out(found.left_out)
+
+
+def _clips_by_length(counts: "Counts") -> list[int]:
+    """Those of each short length, the longer ones together, and all."""
+    short = [counts.segments.get(length, 0) for length in range(1, MAX_SEGMENTS_SHOWN)]
+    longer = sum(clips for length, clips in counts.segments.items() if length >= MAX_SEGMENTS_SHOWN)
+    return [*short, longer, sum(short) + longer]

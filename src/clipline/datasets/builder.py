@@ -118,7 +118,7 @@ def _natural(path: Path) -> list[tuple[str, int]]:
 
 def _shot_groups(survey: Survey, usable: np.ndarray | None = None) -> list[list[int]]:
     groups = []
-    for scene in find_scenes(survey.colours, survey.threads):
+    for scene in find_scenes(survey.colours, survey.setups):
         shots = [shot for shot in scene if usable is None or usable[shot]]
         groups += split_scene(shots, survey.colours) if len(shots) > PAPER_MAX_CLIPS else [shots]
     return [group for group in groups if 2 <= len(group) <= PAPER_MAX_CLIPS]

@@ -15,7 +15,7 @@ SLOPE, OFFSET = 13.7814, 2.8316
 DISTANCE_PER_SHOT = 0.3
 
 
-def scene_scores(colours: np.ndarray, threads: np.ndarray) -> np.ndarray:
+def scene_scores(colours: np.ndarray, setups: np.ndarray) -> np.ndarray:
     """[start, length − 1]: what a scene earns for its shots, and for the next shot's being unlike them."""
     count = len(colours)
     places = np.arange(1, MAX_SHOTS + 1)
@@ -26,16 +26,16 @@ def scene_scores(colours: np.ndarray, threads: np.ndarray) -> np.ndarray:
         lengths = shot - starts
         distance = np.linalg.norm(colours[starts] - colours[shot], axis=1).cumsum() / lengths
         alike = 1 / (1 + np.exp(SLOPE * distance - OFFSET))
-        on_thread = (threads[starts] == threads[shot]).cumsum()
-        joining[starts, lengths] = np.append(prior, 0)[lengths] * (alike + on_thread)
-        leaving[starts, lengths] = prior[MAX_SHOTS - lengths] * (1 - alike) * (on_thread == 0)
+        same_setup = (setups[starts] == setups[shot]).cumsum()
+        joining[starts, lengths] = np.append(prior, 0)[lengths] * (alike + same_setup)
+        leaving[starts, lengths] = np.where(same_setup == 0, prior[MAX_SHOTS - lengths] * (1 - alike), 0)
     scores = joining.cumsum(1)[:, :-1] + leaving[:, 1:]
     return np.where(np.arange(count)[:, None] + places <= count, scores, -np.inf)
 
 
-def find_scenes(colours: np.ndarray, threads: np.ndarray, count: int | None = None) -> list[range]:
+def find_scenes(colours: np.ndarray, setups: np.ndarray, count: int | None = None) -> list[range]:
     """The best cut into `count` runs of shots. By default, scenes are added while each one gains enough."""
-    scores, shots = scene_scores(colours, threads), len(colours)
+    scores, shots = scene_scores(colours, setups), len(colours)
     lengths = np.arange(1, MAX_SHOTS + 1)
     starts = np.arange(shots + 1)[:, None] - lengths
     by_end = np.where(starts >= 0, scores[starts.clip(0), lengths - 1], -np.inf)

@@ -39,9 +39,9 @@ def write_sheet(scenes: Paths | SceneList, out: str | os.PathLike[str], *, overw
     sections = []
     for source, some in shown.items():
         hidden = len(by_source[source]) - len(some)
-        note = f"{some[0].split} · {len(by_source[source]):,} scenes" + (
-            f", {hidden:,} sliced ones not shown" * bool(hidden)
-        )
+        note = f"{some[0].split} · {len(by_source[source]):,} scenes"
+        if hidden:
+            note += f", {hidden:,} sliced ones not shown"
         rows = "\n".join(_row(scene, pictures) for scene in some)
         sections.append(f"<section><h2>{escape(source)} <small>{note}</small></h2>\n{rows}</section>")
     name = os.path.relpath(listing.files[0], out.parent) if listing.files else "SCENES"

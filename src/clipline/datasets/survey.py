@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from clipline.cache.store import Entry, Store
+from clipline.datasets.camera_setups import CameraSetups
 from clipline.datasets.shots import Shot, find_shots
-from clipline.datasets.threads import Threads
 from clipline.errors import Failure, warn
 from clipline.files.digests import digest
 from clipline.media.clip import Clip
@@ -16,23 +16,23 @@ from clipline.media.container import Source
 from clipline.media.video import Video
 from clipline.work import each_readable
 
-VERSION = 2
+VERSION = 3
 
 
 @dataclass(frozen=True, eq=False)
 class Survey:
     spans: np.ndarray  # (shots, 2), in seconds
     colours: np.ndarray  # (shots, 216)
-    threads: np.ndarray  # (shots,)
+    setups: np.ndarray  # (shots,), the same number for shots from one camera set-up
 
     @classmethod
     def of(cls, shots: Iterable[Shot]) -> "Survey":
-        spans, colours, threads = [], [], Threads()
+        spans, colours, setups = [], [], CameraSetups()
         for shot in shots:
             spans.append((shot.start_seconds, shot.end_seconds))
             colours.append(shot.colours)
-            threads.add(shot)
-        return cls(np.array(spans), np.array(colours), threads.labels)
+            setups.add(shot)
+        return cls(np.array(spans), np.array(colours), setups.labels)
 
 
 def survey_video(path: Path, store: Store, threads: int) -> Survey:

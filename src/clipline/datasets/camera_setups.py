@@ -1,4 +1,7 @@
-"""Threads: shots from one camera set-up, such as each side of a dialogue (Tapaswi et al., "StoryGraphs", CVPR 2014)."""
+"""Which shots share a camera set-up, such as one side of a dialogue.
+
+Tapaswi et al., "StoryGraphs", CVPR 2014, call such shots a thread.
+"""
 
 from collections import deque
 from typing import Any
@@ -16,8 +19,8 @@ RATIO = 0.75
 Keypoints = tuple[np.ndarray, Any]
 
 
-class Threads:
-    """Takes shots in order. `labels` then has one number a shot, shared by the shots of a thread."""
+class CameraSetups:
+    """Takes shots in order. `labels` then has one number a shot, shared by the shots of a set-up."""
 
     def __init__(self) -> None:
         self.labels = np.zeros(0, np.int64)
