@@ -116,15 +116,12 @@ class Video:
         """
         back = seconds
         while back < limit_seconds:
-            parts = read(back)
-            if not parts:
-                back = 2 * back + 1
-                continue
-            needed = seconds + (self.stated_seconds or 0) - parts[-1].end_seconds
-            covered = parts[-1].end_seconds - parts[0].start_seconds
-            if needed < back + self.frame_seconds / 2 or covered > seconds - 1e-3:
-                return parts
-            back = needed
+            if parts := read(back):
+                overstated = (self.stated_seconds or 0) - parts[-1].end_seconds
+                covered = parts[-1].end_seconds - parts[0].start_seconds
+                if back - overstated > seconds - self.frame_seconds / 2 or covered > seconds - 1e-3:
+                    return parts
+            back *= 2
         return []
 
     def ending(self, seconds: float) -> Iterator[Frame]:
