@@ -1,21 +1,38 @@
 PYTHON ?= python3
-BIN := .venv/bin
+FULL := .venv
+LIGHT := .venv-light
+# Idle OpenMP threads would spin on the core that the other worker needs.
+PYTEST = OMP_WAIT_POLICY=PASSIVE $(1)/bin/pytest --numprocesses 2 --dist loadfile
 
-.PHONY: demo test lint
+.PHONY: demo test test-light lint
 
-demo: .venv/installed
-	$(BIN)/clipline order examples/clips
+demo: $(LIGHT)/installed
+	$(LIGHT)/bin/clipline order examples/pile --join demo --report demo/report.html --overwrite
 
-test: .venv/installed
-	$(BIN)/pytest
+test: $(FULL)/installed
+	$(FULL)/bin/python tests/programs.py
+	$(call PYTEST,$(FULL))
 
-lint: .venv/installed
-	$(BIN)/ruff check .
-	$(BIN)/ruff format --check .
-	$(BIN)/mypy
-	$(BIN)/lint-imports
+test-light: $(LIGHT)/installed-for-tests
+	$(LIGHT)/bin/python tests/programs.py
+	$(call PYTEST,$(LIGHT)) --light
 
-.venv/installed: pyproject.toml
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable '.[dev]'
+lint: $(FULL)/installed
+	$(FULL)/bin/ruff check .
+	$(FULL)/bin/ruff format --check .
+	$(FULL)/bin/mypy
+	$(FULL)/bin/lint-imports
+
+$(FULL)/installed: pyproject.toml
+	$(PYTHON) -m venv $(FULL)
+	$(FULL)/bin/pip install --quiet --editable '.[dev]'
+	touch $@
+
+$(LIGHT)/installed: pyproject.toml
+	$(PYTHON) -m venv $(LIGHT)
+	$(LIGHT)/bin/pip install --quiet --editable .
+	touch $@
+
+$(LIGHT)/installed-for-tests: $(LIGHT)/installed
+	$(LIGHT)/bin/pip install --quiet --editable '.[test]'
 	touch $@

@@ -5,6 +5,7 @@ from fractions import Fraction
 
 import av
 import numpy as np
+from programs import lacking
 from scipy.ndimage import gaussian_filter
 
 SAMPLE_RATE = 48000
@@ -12,6 +13,8 @@ SAMPLE_RATE = 48000
 
 def ffmpeg(*arguments):
     result = subprocess.run(["ffmpeg", "-nostdin", "-v", "error", "-y", *map(str, arguments)], capture_output=True)
+    if b"No such filter: 'zscale'" in result.stderr:
+        lacking("an ffmpeg with zscale")
     assert result.returncode == 0, result.stderr
     return result.stdout
 

@@ -52,6 +52,10 @@ def test_no_clips_and_wrong_calls(run, tmp_path, pieces):
     assert "no video clips" in run("order", tmp_path, status=1).stderr
     assert "not a model" in run("order", pieces[0], "--model", "nonsense", status=2).stderr
     assert "int8" in run("order", pieces[0], "--precision", "fp64", status=2).stderr
+
+
+@pytest.mark.heavy
+def test_an_unknown_modality(run, tmp_path, pieces):
     assert "A, P, I, R, S" in run("extract", pieces[0], "--out", tmp_path, "--modalities", "X", status=2).stderr
 
 
@@ -78,6 +82,7 @@ def test_help_imports_no_heavy_library(run):
     assert "numpy" not in result.stderr
 
 
+@pytest.mark.heavy
 def test_extract_writes_what_python_returns(run, tmp_path, pieces):
     for folder, piece in zip("ab", pieces, strict=False):
         (tmp_path / folder).mkdir()

@@ -185,11 +185,31 @@ def test_order_and_evaluate_agree(takes, tmp_path, sampling):
     assert clipline.training.evaluate(tmp_path / "found.jsonl", model=model).accuracy == 100
 
 
-def test_both_terms_learn_from_scratch(takes, tmp_path):
-    build(takes, tmp_path / "scenes.jsonl", extra=150)
-    recipe = clipline.training.Recipe(modalities="R", steps=100)
+def test_both_terms_learn_from_scratch(tmp_path):
+    """Each take goes from dusk to daylight, so brightness tells the earlier of any two clips."""
+    for seed in range(4):
+        frames, sound = film(30 + seed, 24)
+        daylight = np.linspace(0, 190, len(frames))[:, None, None, None]
+        dawn = (frames / 4 + daylight).astype(np.uint8)
+        write_video(tmp_path / "takes" / f"{seed}.mp4", dawn, sound=sound, keyframe_every=48)
+    build(tmp_path / "takes", tmp_path / "scenes.jsonl", extra=150)
+    recipe = clipline.training.Recipe(modalities="R", backbones={"R": BACKBONES["R"]}, encoding="mean", steps=100)
     scores = clipline.training.train(tmp_path / "scenes.jsonl", tmp_path / "model", recipe=recipe).validation
     assert scores.by_term["seam"].accuracy > scores.chance + 30
+    assert scores.by_term["precedence"].accuracy > scores.chance + 30
+
+
+def test_a_model_without_an_encoder_runs_no_backbone(run, without, plain_install, takes, pieces, tmp_path):
+    scenes = tmp_path / "scenes.jsonl"
+    model = tmp_path / "model"
+    build(takes, scenes, extra=30)
+    no_weights = without() | {"HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path), "HF_HUB_CACHE": str(tmp_path)}
+    run("train", scenes, "--out", model, "--modalities", "none", "--steps", 100, env=no_weights)
+    scores = json.loads(run("evaluate", scenes, "--model", model, "--split", "all", "--json", env=no_weights).stdout)
+    assert scores["backbones"] == {}
+    assert scores["accuracy"] > scores["chance"] + 30
+    ordered = run("order", *sorted(pieces), "--model", model, "--one-sequence", env=plain_install).stdout
+    assert ordered.splitlines() == list(map(str, pieces))
 
 
 def test_dropping_and_restoring(run, takes, tmp_path):

@@ -15,6 +15,7 @@ EXAMPLES = {
 
 
 @pytest.mark.parametrize("page", EXAMPLES)
+@pytest.mark.heavy
 def test_python_examples_run(page, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
@@ -32,6 +33,7 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
 
 
+@pytest.mark.heavy
 def test_command_examples_run(tmp_path):
     """Each line that works on the example clips, and what then reads its output."""
     shutil.copytree(ROOT / "examples", tmp_path / "examples")

@@ -262,7 +262,7 @@ def test_an_edited_order_is_exported(run, tmp_path, examples):
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])
-def test_the_report_in_a_browser(tmp_path, pieces, scheme):
+def test_the_report_in_a_browser(tmp_path, pieces, chromium, scheme):
     from playwright.sync_api import sync_playwright
 
     name = "<img src=x onerror=document.title=1>\"'$title.mp4"
@@ -271,7 +271,7 @@ def test_the_report_in_a_browser(tmp_path, pieces, scheme):
     ordering.joins[1] = Join(clips[1], clips[2], 0.5, 0, "another order may fit")
     write_report(ordering, tmp_path / "r.html")
     with sync_playwright() as browsers:
-        page = browsers.chromium.launch(executable_path=shutil.which("chromium")).new_page(color_scheme=scheme)
+        page = browsers.chromium.launch(executable_path=chromium).new_page(color_scheme=scheme)
         requests = []
         page.on("request", lambda request: requests.append(request.url.partition(":")[0]))
         page.goto((tmp_path / "r.html").as_uri())

@@ -53,7 +53,6 @@ def test_a_full_disk_under_the_store_and_under_an_output(run, empty_store, tmp_p
     def limited():
         resource.setrlimit(resource.RLIMIT_FSIZE, (500, 500))
 
-    run("order", *many[:2])  # prepares the network
     result = run("order", *pieces, preexec_fn=limited)
     assert (result.stdout.split(), "not being kept" in result.stderr) == (list(map(str, pieces)), True)
     for command in ("embed", "--out", tmp_path / "out" / "e.npz"), ("extract", "--out", tmp_path / "out"):
@@ -68,16 +67,19 @@ def test_a_cache_that_cannot_be_written(run, tmp_path, pieces):
 
 
 def test_a_corrupt_cache_is_made_again(run, cache, tmp_path, pieces):
-    expected = run("order", *pieces, "--json").stdout
-    copy = shutil.copytree(
-        cache,
-        tmp_path / "cache",
-        ignore=lambda folder, names: [n for n in names if Path(folder, n).stat().st_size > 2e6],
-    )
+    def unfinished_or_large(folder, names):
+        return [
+            name for name in names if name.endswith((".partial", ".lock")) or Path(folder, name).stat().st_size > 2e6
+        ]
+
+    # This model has no ONNX of its own, so the cache holds a network too.
+    call = "order", *pieces, "--json", "--model", STORED / "model"
+    expected = run(*call).stdout
+    copy = shutil.copytree(cache, tmp_path / "cache", ignore=unfinished_or_large)
     for file in filter(Path.is_file, copy.rglob("*")):
         content = file.read_bytes()
         file.write_bytes(content[: len(content) // 2] + bytes(len(content) - len(content) // 2))
-    assert run("order", *pieces, "--json", env=os.environ | {"CLIPLINE_CACHE": str(copy)}).stdout == expected
+    assert run(*call, env=os.environ | {"CLIPLINE_CACHE": str(copy)}).stdout == expected
 
 
 def test_no_network(run, tmp_path, pieces):

@@ -12,12 +12,14 @@ import clipline
 STORED = Path(__file__).parent / "stored"
 
 
+@pytest.mark.heavy
 def test_features():
     features = clipline.Features.load(STORED / "features.safetensors")
     assert features.joined().tolist() == [[0, 0, 1, 2, 3], [0.5, 1, 4, 5, 6]]
     assert (features.masks["A"].tolist(), features.backbones) == ([False, True], {"A": "ears", "I": "eyes"})
 
 
+@pytest.mark.heavy
 def test_embeddings():
     stored = clipline.embeddings.Embeddings.load(STORED / "embeddings.npz")
     assert (stored.vectors.tolist(), stored.origin.backbones) == ([[3, 4], [0, 2]], {"R": "motion"})
@@ -27,6 +29,7 @@ def test_embeddings():
     ]
 
 
+@pytest.mark.heavy
 def test_scene_list():
     listing = clipline.datasets.read_scenes(STORED / "scenes.jsonl")
     first, second = listing.scenes
@@ -37,6 +40,7 @@ def test_scene_list():
     assert (first.kind, second.split, second.source, listing.left_out) == ("shots", "test", "holiday", {"dropped": 1})
 
 
+@pytest.mark.heavy
 def test_model(examples):
     assert clipline.order(examples, model=STORED / "model").paths == examples
     assert clipline.embed(examples[0], model=STORED / "model")[0, :4] == pytest.approx(
@@ -44,6 +48,7 @@ def test_model(examples):
     )
 
 
+@pytest.mark.heavy
 def test_action_model(tmp_path):
     clip = write_video(tmp_path / "a.mp4", flat([250] * 16))
     (guess,) = clipline.actions.predict(clip, model=STORED / "action").predictions

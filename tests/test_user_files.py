@@ -70,17 +70,22 @@ def found(*paths):
         (f"order pile --join x --report x/{MANIFEST}", "two outputs"),
         ("export order.json --report order.json", "one of the inputs"),
         ("export order.json --report pile/d.mp4", "one of the clips"),
-        ("embed pile --out pile/c.mp4", "one of the clips"),
-        ("embed pile --model model --out model/model.safetensors", "one of the inputs"),
-        ("embed pile --weights c3d=order.json --out order.json", "one of the inputs"),
-        ("extract pile/a.mp4 pile/a.mp4.safetensors --modalities R --out pile", "one of the clips"),
-        ("dataset build pile --out pile/c.srt", "a subtitle file"),
-        ("dataset build pile --no-sheet --out hard", "one of the clips"),
-        ("dataset sheet scenes.jsonl --out scenes.jsonl", "one of the inputs"),
-        ("dataset sheet scenes.jsonl --out pile/a.mp4", "one of the clips"),
-        ("dataset sheet scenes.jsonl --out pile/d.mp4", "one of the clips"),
-        ("train scenes.jsonl --init model --out model", "one of the inputs"),
-        ("action benchmark --videos pile --splits lists --confusion lists/testlist01.txt", "one of the inputs"),
+    ]
+    + [
+        pytest.param(line, cause, marks=pytest.mark.heavy)
+        for line, cause in [
+            ("embed pile --out pile/c.mp4", "one of the clips"),
+            ("embed pile --model model --out model/model.safetensors", "one of the inputs"),
+            ("embed pile --weights c3d=order.json --out order.json", "one of the inputs"),
+            ("extract pile/a.mp4 pile/a.mp4.safetensors --modalities R --out pile", "one of the clips"),
+            ("dataset build pile --out pile/c.srt", "a subtitle file"),
+            ("dataset build pile --no-sheet --out hard", "one of the clips"),
+            ("dataset sheet scenes.jsonl --out scenes.jsonl", "one of the inputs"),
+            ("dataset sheet scenes.jsonl --out pile/a.mp4", "one of the clips"),
+            ("dataset sheet scenes.jsonl --out pile/d.mp4", "one of the clips"),
+            ("train scenes.jsonl --init model --out model", "one of the inputs"),
+            ("action benchmark --videos pile --splits lists --confusion lists/testlist01.txt", "one of the inputs"),
+        ]
     ],
 )
 def test_no_command_replaces_an_input(clips, line, cause):
@@ -101,6 +106,7 @@ def test_no_command_replaces_an_input(clips, line, cause):
     assert contents(".") == before
 
 
+@pytest.mark.heavy
 def test_no_function_replaces_an_input(clips):
     Path("order.json").write_text('{"groups": [["pile/c.mp4"]]}')
     assert clipline.load_ordering("order.json") == given(clips[:1])
@@ -234,6 +240,7 @@ def test_an_overlap_must_fit_both_clips(clips, overlap):
     assert not Path("out").exists()
 
 
+@pytest.mark.heavy
 def test_clearing_the_cache_spares_other_files(clips, monkeypatch):
     monkeypatch.setenv("CLIPLINE_CACHE", str(Path("cache").absolute()))
     write_timeline(given(clips), "t.otio")  # fills the store
