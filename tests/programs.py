@@ -15,7 +15,7 @@ BIN = TOOLS / "bin"
 CONDA_INSTALL = """
 import asyncio, sys
 from rattler import VirtualPackage, install, solve
-records = asyncio.run(solve(["conda-forge"], ["ffmpeg=*=gpl*"], virtual_packages=VirtualPackage.detect()))
+records = asyncio.run(solve(["conda-forge"], ["ffmpeg * gpl*"], virtual_packages=VirtualPackage.detect()))
 asyncio.run(install(records, sys.argv[1], show_progress=False))
 """
 PLAYWRIGHT_PATH = """
