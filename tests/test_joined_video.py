@@ -262,4 +262,4 @@ def test_a_video_that_lacks_packets_gets_no_name_and_stops_no_other(master, tmp_
 @pytest.mark.parametrize("overlap", [-1, 2, 9, float("nan")])
 def test_an_overlap_that_does_not_fit_is_an_error(pieces, tmp_path, overlap):
     (failure,) = write_videos(given(pieces[:2], overlap=overlap), tmp_path).failed
-    assert str(failure) == f"{pieces[0]}: an overlap of {overlap:g} s does not fit it; mend the order's joins"
+    assert str(failure) == f"{pieces[0]}: an overlap of {overlap:g} s does not fit its 2 s; mend the order's joins"

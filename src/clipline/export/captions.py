@@ -8,7 +8,7 @@ from pathlib import Path
 from clipline.errors import ClipError
 from clipline.joining import Part
 from clipline.media.ass_files import to_ass
-from clipline.media.captions import Caption, Form
+from clipline.media.captions import Caption, SubtitleFormat
 from clipline.media.container import Source
 from clipline.media.cue_files import shifted, to_srt, to_vtt
 from clipline.media.subtitles import all_sidecars, read_subtitle_file
@@ -29,7 +29,7 @@ class Subtitles:
     captions: list[Caption]
 
     @property
-    def form(self) -> Form:
+    def form(self) -> SubtitleFormat:
         written = self.captions[0].written
         return written.form if written else "srt"
 
@@ -103,12 +103,14 @@ class SubtitleReader:
 
 
 def _with_copies(
-    path: Path, offset_seconds: float, copies: dict[Path, list[Duplicate]]
+    path: Path, offset_seconds: float, copies: dict[Path, list[Duplicate]], above: tuple[Path, ...] = ()
 ) -> Iterator[tuple[Path, float]]:
-    """A clip, its copies and theirs, each with where it starts in the part. They are taken out of `copies`."""
+    """A clip, its copies and theirs, each with where it starts in the part."""
     yield path, offset_seconds
-    for copy in copies.pop(path, []):
-        yield from _with_copies(copy.path, offset_seconds + (copy.offset_seconds or 0.0), copies)
+    above = (*above, path)
+    for copy in copies.get(path, []):
+        if copy.path not in above:  # an edited order may go round in a circle
+            yield from _with_copies(copy.path, offset_seconds + (copy.offset_seconds or 0.0), copies, above)
 
 
 def _length_seconds(part: Part) -> float:
@@ -125,7 +127,7 @@ def _placed(caption: Caption, part: Part, offset_seconds: float, is_last: bool) 
     return caption
 
 
-def _forms_to_write(found: list[Subtitles]) -> list[Form]:
+def _forms_to_write(found: list[Subtitles]) -> list[SubtitleFormat]:
     """Always SRT, and any other form that each clip with subtitles has."""
     parts_by_form = defaultdict(set)
     for subtitles in found:
@@ -134,7 +136,7 @@ def _forms_to_write(found: list[Subtitles]) -> list[Form]:
     return ["srt", *(form for form, having in parts_by_form.items() if form != "srt" and having == all_parts)]
 
 
-def _merged(found: list[Subtitles], form: Form) -> list[Caption]:
+def _merged(found: list[Subtitles], form: SubtitleFormat) -> list[Caption]:
     """Every caption, but only once if several files have it. Of those, one that is already in this form is kept."""
     lines: list[Line] = []
     by_words: dict[str, list[Line]] = defaultdict(list)

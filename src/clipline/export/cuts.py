@@ -65,5 +65,9 @@ def inputs_of(ordering: Ordering) -> Inputs:
 def _check_overlap(join: Join, lengths: dict[Path, float]) -> None:
     for clip in join.before, join.after:
         if not 0 <= join.overlap_seconds <= lengths[clip] + ROUNDING_SECONDS:  # also if it is NaN
-            cause = f"an overlap of {join.overlap_seconds:g} s does not fit its {lengths[clip]:g} s"
-            raise ClipError(clip, f"{cause}; mend the order's joins")
+            raise misfit(clip, join.overlap_seconds, lengths[clip])
+
+
+def misfit(clip: Path, overlap_seconds: float, seconds: float) -> ClipError:
+    cause = f"an overlap of {overlap_seconds:g} s does not fit its {seconds:g} s"
+    return ClipError(clip, f"{cause}; mend the order's joins")

@@ -1,7 +1,6 @@
 """Where each clip of a recording goes in its joined video."""
 
-from clipline.errors import ClipError
-from clipline.export.cuts import Cut
+from clipline.export.cuts import Cut, misfit
 from clipline.joining import Part, lay_out
 from clipline.work import parallel_map
 
@@ -12,7 +11,7 @@ def parts_of(cuts: list[Cut]) -> list[Part]:
     def part(index: int) -> Part:
         repeated = cuts[index + 1].repeated_seconds if index + 1 < len(cuts) else 0
         if not 0 <= repeated < cuts[index].seconds:
-            raise ClipError(cuts[index].path, f"an overlap of {repeated:g} s does not fit it; mend the order's joins")
+            raise misfit(cuts[index].path, repeated, cuts[index].seconds)
         return Part(cuts[index].path, cuts[index].seconds, trimmed_seconds=repeated)
 
     parts = list(parallel_map(part, range(len(cuts))))

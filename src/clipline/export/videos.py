@@ -13,7 +13,7 @@ from clipline.export.parts import parts_of
 from clipline.files.manifest import Output, Recording, Stamp
 from clipline.files.writing import copy_atomically, remove_abandoned, write_atomically
 from clipline.joining import suffix_for, write_joined
-from clipline.ordering import Ordering
+from clipline.ordering import Duplicate, Ordering
 from clipline.work import each_readable
 
 
@@ -57,10 +57,18 @@ def write_videos(
     return Written([joined for joined, _ in written], failed, totals, out.kept())
 
 
+def _copies_of(clips: list[Path], duplicates: list[Duplicate]) -> list[Duplicate]:
+    """With the copies of those copies."""
+    held = set(clips)
+    while more := {copy.path for copy in duplicates if copy.original in held} - held:
+        held |= more
+    return [copy for copy in duplicates if copy.original in held]
+
+
 def _write_recording(
     clips: list[Path], ordering: Ordering, out: VideoFolder, encoding: str | None
 ) -> tuple[Joined, Recording]:
-    duplicates = [copy for copy in ordering.duplicates if copy.original in clips and copy.path.exists()]
+    duplicates = [copy for copy in _copies_of(clips, ordering.duplicates) if copy.path.exists()]
     try:
         (cuts,) = cuts_of(ordering, [clips])
         parts = parts_of(cuts)

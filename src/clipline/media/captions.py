@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal
 if TYPE_CHECKING:
     from pysubs2 import SSAEvent, SSAFile
 
-Form = Literal["srt", "vtt", "ass"]
+SubtitleFormat = Literal["srt", "vtt", "ass"]
 
 # Only tags that players know, so that `if a<b and c>d` is words.
 STYLE_TAG = r"</?[bius](?:\.[\w.-]+)?>"
@@ -23,7 +23,7 @@ ENTITY = re.compile(r"&#?\w{1,32};")
 class Cue:
     """A caption of SRT or VTT, as written."""
 
-    form: Form
+    form: SubtitleFormat
     text: str
     settings: str = ""  # what follows the times on their line
     name: str = ""
@@ -36,7 +36,7 @@ class Dialogue:
 
     event: "SSAEvent"
     script: "SSAFile"
-    form: Form = "ass"
+    form: SubtitleFormat = "ass"
 
 
 @dataclass(frozen=True)
