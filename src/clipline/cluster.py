@@ -19,7 +19,8 @@ Result = TypeVar("Result")
 # Takes a file, and how many threads it may use.
 Job = Callable[[Path, int], Result]
 
-BLOCKS_PER_CORE, MAX_BLOCK_FILES = 4, 32
+BLOCKS_PER_CORE = 4
+MAX_BLOCK_FILES = 32
 
 
 def each_file(
@@ -32,7 +33,8 @@ def each_file(
     """Each file with its result, as `each_readable` gives them. `prepare` is called once in each process."""
     if ray is None:
         # Many clips take a core each. A few take turns with all the cores.
-        job, together = prepare(), len(files) > cores()
+        job = prepare()
+        together = len(files) > cores()
         threads = 1 if together else cores()
         return each_readable(lambda file: job(file, threads), files, description, failed, parallel=together)
     with redirect_stdout(sys.stderr):  # Ray prints its notices where the results go

@@ -46,12 +46,14 @@ class Benchmark:
 
         out = Path(out)
         check_outputs([out], self._inputs, overwrite=overwrite)
-        counts, few = np.array(self.confusion), len(self.classes) <= MAX_NUMBERED_CLASSES
+        counts = np.array(self.confusion)
+        few = len(self.classes) <= MAX_NUMBERED_CLASSES
         shares = counts / counts.sum(1, keepdims=True).clip(1)
         guesses = [*self.classes, "unreadable"] if counts[:, -1].any() else self.classes
         side = 3 + len(guesses) * (0.5 if few else 0.14)
         figure = Figure(figsize=(side + 0.6, side), layout="constrained")
-        panel, labels = figure.subplots(), dict[str, Any](parse_math=False, fontsize=9 if few else 7)
+        panel = figure.subplots()
+        labels = dict[str, Any](parse_math=False, fontsize=9 if few else 7)
         panel.imshow(shares[:, : len(guesses)], cmap="Blues", vmin=0, vmax=1)
         panel.set_xticks(
             range(len(guesses)), guesses, rotation=45 if few else 90, ha="right" if few else "center", **labels
@@ -70,9 +72,12 @@ def benchmark(
     videos: File, splits: File, *, recipe: Recipe | None = None, weights: File | None = None, device: Device = "auto"
 ) -> Benchmark:
     """Train and test on each split. `splits` is the folder of the official lists."""
-    lists, recipe, failed = read_splits(videos, splits), recipe or Recipe(), list[Failure]()
+    lists = read_splits(videos, splits)
+    recipe = recipe or Recipe()
+    failed = list[Failure]()
     learner = Learner([v for split in lists.splits for v in split.train + split.test], recipe, weights, device, failed)
-    confusion, scores = np.zeros((len(lists.classes), len(lists.classes) + 1), int), []
+    confusion = np.zeros((len(lists.classes), len(lists.classes) + 1), int)
+    scores = []
     for split in lists.splits:
         readable = [video.path for video in split.test if video.path in learner.codes]
         guesses = dict(zip(readable, learner.classify(learner.fit(split.train), readable), strict=True))

@@ -27,7 +27,9 @@ from clipline.work import each_readable, parallel_map, track
 # On the sum of squared weights, against the summed loss of codes at unit spread.
 PENALTY = 0.005
 MAX_ITERATIONS = 100
-BATCH_VIDEOS, BACKBONE_RATE, HEAD_RATE = 8, 1e-5, 1e-3
+BATCH_VIDEOS = 8
+BACKBONE_RATE = 1e-5
+HEAD_RATE = 1e-3
 
 
 @dataclass(frozen=True)
@@ -42,14 +44,16 @@ class Learner:
     def __init__(
         self, videos: Sequence[Labelled], recipe: Recipe, weights: File | None, device: Device, failed: list[Failure]
     ) -> None:
-        self.recipe, self.device = recipe.checked(), choose_device(device)
+        self.recipe = recipe.checked()
+        self.device = choose_device(device)
         self.read = MapReader(recipe.backbone, recipe.frames, None if weights is None else Path(weights), device)
         self.classes = sorted({video.label for video in videos})
         self.codes: dict[Path, Tensor] = {}
         paths = list(dict.fromkeys(video.path for video in videos))
         for path, maps in each_readable(self.read, paths, "Reading videos", failed):
             if not self.codes:
-                digest, shape = self.read.loaded.weights_digest, maps.shape[1:]
+                digest = self.read.loaded.weights_digest
+                shape = maps.shape[1:]
                 self.settings = Settings(recipe=recipe, classes=self.classes, map_shape=shape, weights_digest=digest)
                 self.head = new_head(self.settings)
             self.codes[path] = self.head.encode(torch.from_numpy(maps[None]))[0]
@@ -108,8 +112,10 @@ def train(
     overwrite: bool = False,
 ) -> Trained:
     """Learn the classes of `folder`, which holds a folder of videos for each, and write the model to `out`."""
-    out, files = Path(os.path.realpath(out)), {SETTINGS_FILE, WEIGHTS_FILE}
-    videos, failed = read_classes(folder), list[Failure]()
+    out = Path(os.path.realpath(out))
+    files = {SETTINGS_FILE, WEIGHTS_FILE}
+    videos = read_classes(folder)
+    failed = list[Failure]()
     inputs = Inputs([video.path for video in videos], [weights] if weights else [])
     check_replaceable(out, SETTINGS_FILE, files, inputs, overwrite)
     learner = Learner(videos, recipe or Recipe(), weights, device, failed)

@@ -10,7 +10,8 @@ from clipline.errors import SettingError
 from clipline.features.registry import DINO
 
 VERSION = 1
-SETTINGS_FILE, WEIGHTS_FILE = "action.json", "action.safetensors"
+SETTINGS_FILE = "action.json"
+WEIGHTS_FILE = "action.safetensors"
 
 Count = Annotated[int, Meta(ge=1, le=1 << 16)]
 File = str | os.PathLike[str]

@@ -15,7 +15,8 @@ MAX_BILINEAR_CHANNELS = 1024
 
 
 def new_head(settings: Settings) -> TLE:
-    recipe, (channels, t, *_) = settings.recipe, settings.map_shape
+    recipe = settings.recipe
+    channels, t, *_ = settings.map_shape
     if recipe.pooling == "bilinear" and channels > MAX_BILINEAR_CHANNELS:
         raise SettingError(f"full bilinear pooling of {channels} channels has {channels**2:,} values; use cbp or tcbp")
     return TLE(channels, t, len(settings.classes), pooling=recipe.pooling, dim=recipe.dim, seed=recipe.seed)

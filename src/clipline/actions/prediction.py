@@ -51,8 +51,10 @@ def predict(
         raise SettingError(f"top must be at least 1, got {top}")
     if not ((folder := Path(model)) / SETTINGS_FILE).is_file():
         raise SettingError(f"{folder}: not an action model; give a folder that `clipline action train` wrote")
-    settings, files = read_settings(folder / SETTINGS_FILE, folder / WEIGHTS_FILE, Settings, VERSION), find_clips(paths)
-    recipe, file = settings.recipe, None if weights is None else Path(weights)
+    settings = read_settings(folder / SETTINGS_FILE, folder / WEIGHTS_FILE, Settings, VERSION)
+    files = find_clips(paths)
+    recipe = settings.recipe
+    file = None if weights is None else Path(weights)
     identity = digest(content_digest(folder / WEIGHTS_FILE), msgspec.json.encode(settings))
     tuned = (identity, partial(_tuned_backbone, folder, settings, file)) if recipe.fine_tune_epochs else None
     read = MapReader(recipe.backbone, recipe.frames, file, device, tuned)

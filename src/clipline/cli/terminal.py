@@ -14,7 +14,9 @@ from clipline import work
 from clipline.cli.streams import guard_streams
 from clipline.errors import CliplineError, CliplineWarning, Failure, SettingError
 
-FAILED, WRONG_CALL, INTERRUPTED = 1, 2, 130
+FAILED = 1
+WRONG_CALL = 2
+INTERRUPTED = 130
 
 
 def printable(text: object) -> str:
@@ -68,7 +70,8 @@ def finish(failed: Sequence[Failure]) -> None:
 @contextmanager
 def reporting() -> Iterator[None]:
     """Draws progress on a terminal, and turns clipline's errors and warnings into single lines."""
-    said, show_others = set(), warnings.showwarning
+    said = set()
+    show_others = warnings.showwarning
 
     def show(message: Warning | str, category: type[Warning], *where: Any, **how: Any) -> None:
         if not issubclass(category, CliplineWarning):

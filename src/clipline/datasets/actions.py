@@ -48,13 +48,16 @@ def read_classes(folder: str | os.PathLike[str]) -> list[Labelled]:
 
 def read_splits(videos: str | os.PathLike[str], lists: str | os.PathLike[str]) -> Splits:
     """The three official splits, for the classes that have videos. A missing video of such a class stays listed."""
-    videos, lists = Path(videos), Path(lists)
+    videos = Path(videos)
+    lists = Path(lists)
     files = {path.name.lower(): path for path in sorted(lists.rglob("*.txt"))}
     if "testlist01.txt" in files:
-        dataset, listed = "UCF101", [list(_ucf101(files, lists, number)) for number in SPLITS]
+        dataset = "UCF101"
+        listed = [list(_ucf101(files, lists, number)) for number in SPLITS]
     elif hmdb := [path for path in files.values() if HMDB_LIST.fullmatch(path.name)]:
         labels = {(path.parent, path.name.rpartition("_test_split")[0]) for path in hmdb}
-        dataset, listed = "HMDB51", [list(_hmdb51(sorted(labels), number)) for number in SPLITS]
+        dataset = "HMDB51"
+        listed = [list(_hmdb51(sorted(labels), number)) for number in SPLITS]
     else:
         raise CliplineError(f"{lists}: it holds neither UCF101's testlist01.txt nor HMDB51's CLASS_test_split1.txt")
 

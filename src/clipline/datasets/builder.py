@@ -28,7 +28,8 @@ MAX_SHOT_SECONDS = 20
 SECONDS_PER_SLICED_SCENE = 2
 MAX_SLICED_SCENES = 200  # from one take, so that an hour of one fixed camera does not drown all else
 # A video shorter than this gives fewer extra scenes, though more for each of its seconds.
-FULL_LENGTH_SECONDS, LENGTH_EXPONENT = 180, 0.8
+FULL_LENGTH_SECONDS = 180
+LENGTH_EXPONENT = 0.8
 RUN_SHOTS = 3
 MAX_EXTRA = 100_000
 # A shot's bounds are its frames' exact times. Spans begin just before, so that rounding cannot lose the first frame.
@@ -62,11 +63,13 @@ def build(
         raise SettingError(f"the validation and test shares must be from 0 to 1 together, got {validation} and {test}")
     if not 0 <= extra <= MAX_EXTRA:
         raise SettingError(f"extra scenes must be from 0 to {MAX_EXTRA:,} a video, got {extra}")
-    files, out = find_clips(videos), Path(out)
+    files = find_clips(videos)
+    out = Path(out)
     check_outputs([out], Inputs(files), overwrite=overwrite)
     # Python holds the bytes of a path that are not UTF-8 as these code points, and JSON cannot.
     unlistable = [file for file in files if re.search("[\udc80-\udcff]", relative(file, out.parent.resolve()))]
-    store, failed = Store(), [Failure(file, "its name is not valid Unicode; rename it") for file in unlistable]
+    store = Store()
+    failed = [Failure(file, "its name is not valid Unicode; rename it") for file in unlistable]
     whole, films = _sorted_out([file for file in files if file not in unlistable], cut)
     root = Path(os.path.commonpath([path.absolute().parent for path in [*whole, *films] or files]))
 
@@ -82,7 +85,8 @@ def build(
             warn(f"{path}: no scenes, as it lasts {survey.spans[-1, 1]:.1f} s; two clips need {MIN_SECONDS} s or a cut")
     for film, clips in films.items():
         clips, survey = survey_clips(clips, store, failed)
-        groups, source = _shot_groups(survey) if clips else [], film.absolute().relative_to(root).as_posix()
+        groups = _shot_groups(survey) if clips else []
+        source = film.absolute().relative_to(root).as_posix()
         by_content[array_digest(survey.colours)] += [Scene([Clip(clips[i]) for i in group], source) for group in groups]
         if clips and not groups:
             warn(f"{film}: no scenes, as no 2 to {PAPER_MAX_CLIPS} of its {len(clips)} clips belong together")
@@ -100,7 +104,8 @@ def build(
 
 def _sorted_out(files: list[Path], cut: bool) -> tuple[list[Path], dict[Path, list[Path]]]:
     """The whole videos, and each film that is already cut with its clips in order."""
-    whole, films = [], defaultdict(list)
+    whole = []
+    films = defaultdict(list)
     for file in files:
         if name := ClipName.parse(file.stem):
             films[file.parent if file.parent.name == name.film else file.parent / name.film].append(file)
@@ -127,7 +132,8 @@ def _shot_groups(survey: Survey, usable: np.ndarray | None = None) -> list[list[
 def _video_scenes(survey: Survey, extra: int, rng: random.Random) -> list[tuple[str, list[Span]]]:
     spans: list[Span] = [(start, end) for start, end in (survey.spans - LEAD_SECONDS).clip(0).round(4).tolist()]
     short = np.diff(survey.spans)[:, 0] <= MAX_SHOT_SECONDS
-    groups, everything = _shot_groups(survey, short), (0.0, spans[-1][1])
+    groups = _shot_groups(survey, short)
+    everything = (0.0, spans[-1][1])
     takes = [span for span, is_short in zip(spans, short, strict=True) if not is_short] if groups else [everything]
     wanted = [(take, min(MAX_SLICED_SCENES, int((take[1] - take[0]) / SECONDS_PER_SLICED_SCENE))) for take in takes]
     if extra:  # in place of the slices of long takes, which these cover

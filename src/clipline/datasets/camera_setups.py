@@ -27,7 +27,8 @@ class CameraSetups:
         self._recent: deque[Keypoints] = deque(maxlen=REACH)
 
     def add(self, shot: Shot) -> None:
-        index, opening = len(self.labels), _keypoints(shot.first)
+        index = len(self.labels)
+        opening = _keypoints(shot.first)
         self.labels = np.append(self.labels, index)
         for earlier, closing in enumerate(self._recent, start=index - len(self._recent)):
             if self.labels[earlier] != self.labels[index] and _same_view(closing, opening, shot.first.shape):

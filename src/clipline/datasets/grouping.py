@@ -10,7 +10,8 @@ import numpy as np
 MAX_SHOTS = 100
 SHOTS_PER_SCENE = 5  # on average, at least
 MIN_GAIN = 0.8
-SLOPE, OFFSET = 13.7814, 2.8316
+SLOPE = 13.7814
+OFFSET = 2.8316
 # How far apart FINCH takes neighbouring shots to be for their place alone. Unrelated colours are √2 apart.
 DISTANCE_PER_SHOT = 0.3
 
@@ -35,7 +36,8 @@ def scene_scores(colours: np.ndarray, setups: np.ndarray) -> np.ndarray:
 
 def find_scenes(colours: np.ndarray, setups: np.ndarray, count: int | None = None) -> list[range]:
     """The best cut into `count` runs of shots. By default, scenes are added while each one gains enough."""
-    scores, shots = scene_scores(colours, setups), len(colours)
+    scores = scene_scores(colours, setups)
+    shots = len(colours)
     lengths = np.arange(1, MAX_SHOTS + 1)
     starts = np.arange(shots + 1)[:, None] - lengths
     by_end = np.where(starts >= 0, scores[starts.clip(0), lengths - 1], -np.inf)

@@ -43,7 +43,8 @@ def chance(sizes: Iterable[int]) -> float:
 def describe(scenes: Paths | SceneList) -> Info:
     listing = read_scenes(scenes)
     everything = listing.split("all")
-    missing, failed = missing_files(everything), list[Failure]()
+    missing = missing_files(everything)
+    failed = list[Failure]()
     absent = set(missing)
     present = [clip for clip in distinct_clips(everything) if clip.path not in absent]
     segments = dict(each_readable(_segments, present, "Measuring clips", failed))

@@ -46,7 +46,8 @@ def read_scenes(
                 (dropped if is_dropped else found).append(scene)
     missing = set(missing_files(found)) if skip_missing else set()
 
-    kept, left_out = [], Counter[str]()
+    kept = []
+    left_out = Counter[str]()
     if dropped:
         left_out["dropped"] = len(dropped)
     for scene in found:

@@ -17,7 +17,8 @@ from clipline.files.writing import write_atomically
 from clipline.media.clip import Clip
 from clipline.media.container import check_file
 
-FORMAT, VERSION = "clipline.scenes", 1
+FORMAT = "clipline.scenes"
+VERSION = 1
 MAX_LIST_BYTES = 500_000_000
 SHOWN_NAMES = 3
 
@@ -151,10 +152,12 @@ def parse_scenes(path: Path, text: str) -> Iterator[tuple[Scene, bool]]:
 
 def drop_scenes(path: str | os.PathLike[str], ids: Iterable[str], *, restore: bool = False) -> None:
     """Mark scenes so that nothing uses them, or take that mark away. Their lines stay in the file."""
-    text, wanted = list_text(path := Path(path)), list(ids)
+    text = list_text(path := Path(path))
+    wanted = list(ids)
     if text.lstrip().startswith("["):
         raise CliplineError(f"{path}: the paper's lists are read as they are; delete the scene from a copy instead")
-    rows, found = text.split("\n"), set()
+    rows = text.split("\n")
+    found = set()
     for row, line in _scene_lines(path, text):
         if str(line.id) in wanted:
             line.dropped = not restore

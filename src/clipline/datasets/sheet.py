@@ -28,12 +28,14 @@ SLICED_SHOWN = 8
 
 def write_sheet(scenes: Paths | SceneList, out: str | os.PathLike[str], *, overwrite: bool = False) -> list[Failure]:
     """Returns the clips that could not be shown."""
-    listing, out = read_scenes(scenes), Path(out)
+    listing = read_scenes(scenes)
+    out = Path(out)
     check_outputs([out], listing.inputs, overwrite=overwrite)
     by_source = grouped_by_source(listing.split("all"))
     shown = {source: _shown(some) for source, some in by_source.items()}
     clips = distinct_clips(scene for some in shown.values() for scene in some)
-    store, failed = Store(), list[Failure]()
+    store = Store()
+    failed = list[Failure]()
     pictures = dict(each_readable(lambda clip: _middle(clip, store), clips, "Drawing the contact sheet", failed))
 
     sections = []

@@ -17,7 +17,8 @@ MIN_SHOT_SECONDS = 0.6  # the `scenedetect` command's default
 # The detector weighs a frame against this many on each side, and so reports a cut this many frames late.
 DETECTOR_DELAY = 2
 # Decoding runs beside detection, by about so many lines of picture: 32 frames of 360p, 5 of 4K.
-AHEAD_LINES, MAX_AHEAD = 32 * 360, 32
+AHEAD_LINES = 32 * 360
+MAX_AHEAD = 32
 
 
 @dataclass(frozen=True)
@@ -43,11 +44,13 @@ def find_shots(video: Video, *, detect: bool = True) -> Iterator[Shot]:
 
     frames = _marked_frames(video, detect)
     first, _ = next(frames)
-    last, counts = first, histogram(first).astype(np.float64)
+    last = first
+    counts = histogram(first).astype(np.float64)
     for number, (frame, opens_shot) in enumerate(frames):
         if opens_shot:
             yield shot()
-            first, counts = frame, histogram(frame).astype(np.float64)
+            first = frame
+            counts = histogram(frame).astype(np.float64)
         elif number % COLOUR_EVERY == 0:
             counts += histogram(frame)
         last = frame
@@ -58,7 +61,8 @@ def _marked_frames(video: Video, detect: bool) -> Iterator[tuple[Frame, bool]]:
     """Each frame, and whether a cut lies just before it."""
     from scenedetect import AdaptiveDetector, FrameTimecode
 
-    rate, size = 1 / video.frame_seconds, video.size_at(DETECTION_WIDTH)
+    rate = 1 / video.frame_seconds
+    size = video.size_at(DETECTION_WIDTH)
     detector = AdaptiveDetector(min_scene_len=round(MIN_SHOT_SECONDS * rate), window_width=DETECTOR_DELAY)
     waiting: deque[tuple[Frame, bool]] = deque()
     frames = ahead(video.frames(), max(1, min(MAX_AHEAD, AHEAD_LINES // video.height)))

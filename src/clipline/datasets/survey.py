@@ -27,7 +27,9 @@ class Survey:
 
     @classmethod
     def of(cls, shots: Iterable[Shot]) -> "Survey":
-        spans, colours, setups = [], [], CameraSetups()
+        spans = []
+        colours = []
+        setups = CameraSetups()
         for shot in shots:
             spans.append((shot.start_seconds, shot.end_seconds))
             colours.append(shot.colours)

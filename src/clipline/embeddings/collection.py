@@ -16,7 +16,8 @@ from clipline.media.container import check_file
 
 VERSION = 1
 ALIGNMENT = 64
-ZIP_HEADER_BYTES, ZIP64_BYTES = 30, 20
+ZIP_HEADER_BYTES = 30
+ZIP64_BYTES = 20
 PADDING_FIELD = 0xD935  # the one that Android's zipalign uses
 
 
@@ -49,7 +50,8 @@ class Embeddings:
     made_with: list[Path] = field(default_factory=list, repr=False)  # the model's folder and the weight files
 
     def __post_init__(self) -> None:
-        self.paths, self.vectors = np.asarray(self.paths, str), np.asarray(self.vectors, np.float32)
+        self.paths = np.asarray(self.paths, str)
+        self.vectors = np.asarray(self.vectors, np.float32)
         if self.vectors.ndim != 2 or self.paths.shape != self.vectors.shape[:1]:
             raise ValueError(f"expected a vector for each of {self.paths.size} paths, got {self.vectors.shape}")
         if self.lengths.shape != self.paths.shape:

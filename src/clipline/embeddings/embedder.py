@@ -76,10 +76,12 @@ def embed_clips(
     check_choice("on_error", on_error, ("raise", "skip"))
     if model is not None and (modalities or backbones):
         raise SettingError("a model has its own modalities and backbones; give either it or them")
-    files, failed = find_clips(paths), list[Failure]()
+    files = find_clips(paths)
+    failed = list[Failure]()
     weights = {name: Path(file).absolute() for name, file in (weights or {}).items()}
     if model is None:
-        loaded, letters = None, modalities or "".join(backbones or "I")
+        loaded = None
+        letters = modalities or "".join(backbones or "I")
         make: Callable[[], Extractor] = partial(
             Extractor,
             letters,
@@ -116,7 +118,8 @@ def search(
 ) -> list[Hit]:
     """The clips nearest to `query`. Vectors that a model made need that same model."""
     stored = among if isinstance(among, Embeddings) else Embeddings.load(among)
-    name, origin = "these embeddings" if among is stored else among, stored.origin
+    name = "these embeddings" if among is stored else among
+    origin = stored.origin
     check_file(Path(query))
     loaded = None if model is None else load_model(model, weights=weights)
     if (loaded and loaded.encoder_digest) != origin.model_digest:
@@ -148,7 +151,8 @@ def _embedder(
             # Each modality at unit length, so that none drowns the others.
             means = (features[m].sum(0) for m in features)
             return np.concatenate([mean / (np.linalg.norm(mean) + 1e-20) for mean in means]), origin
-        joined, length = features.joined(), model.settings.architecture.segments
+        joined = features.joined()
+        length = model.settings.architecture.segments
         starts = np.arange(max(1, len(joined) - length + 1))
         total = sum(
             represent(np.stack([window_at(joined, length, start) for start in some])).sum(0)

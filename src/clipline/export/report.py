@@ -14,19 +14,22 @@ from clipline.files.writing import write_atomically
 from clipline.ordering import Duplicate, Ordering
 from clipline.work import parallel_map, track
 
-JOIN_PIXELS, STRIP_PIXELS = 224, 128
+JOIN_PIXELS = 224
+STRIP_PIXELS = 128
 
 
 def write_report(ordering: Ordering, out: str | os.PathLike[str], *, overwrite: bool = False) -> None:
     out = Path(out)
     check_outputs([out], inputs_of(ordering), overwrite=overwrite)
-    store, kept = Store(), len(ordering.recordings)
+    store = Store()
+    kept = len(ordering.recordings)
     spare = [[duplicate.path] for duplicate in ordering.duplicates]
     groups = cuts_of(ordering, ordering.recordings + spare)
     cuts = [cut for group in groups for cut in group]
 
     def draw(cut: Cut) -> list[str]:
-        first, last = cut.repeated_seconds + 0.002, cut.seconds - 0.002
+        first = cut.repeated_seconds + 0.002
+        last = cut.seconds - 0.002
         wanted = (first, JOIN_PIXELS), (max(first, cut.seconds / 2), STRIP_PIXELS), (last, JOIN_PIXELS)
         return image_tags(cut.path, wanted, store)
 
@@ -65,9 +68,11 @@ class _Page:
         self.short = len(set(names)) == len(names)
 
     def recording(self, number: int, cuts: list[Cut]) -> str:
-        frames, cards = [], []
+        frames = []
+        cards = []
         for place, cut in enumerate(cuts, start=1):
-            anchor, mark = f"r{number}-{place}", "doubt" if cut.join and cut.join.doubt else "sure"
+            anchor = f"r{number}-{place}"
+            mark = "doubt" if cut.join and cut.join.doubt else "sure"
             label = f'href="#{anchor}"' if cut.join else ""
             frames.append(
                 f'<a class={mark} {label} title="{_text(cut.path)}">{self.images[cut.path][1]}<i>{place}</i></a>'

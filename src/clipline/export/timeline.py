@@ -20,7 +20,8 @@ def write_timeline(ordering: Ordering, out: str | os.PathLike[str], *, overwrite
 
     out = Path(out)
     check_outputs([out], inputs_of(ordering), overwrite=overwrite)
-    pictures, sounds = schema.Track("Picture", kind="Video"), schema.Track("Sound", kind="Audio")
+    pictures = schema.Track("Picture", kind="Video")
+    sounds = schema.Track("Sound", kind="Audio")
     start = None
     for number, cuts in enumerate(cuts_of(ordering, ordering.recordings), start=1):
         for cut in cuts:
@@ -31,7 +32,8 @@ def write_timeline(ordering: Ordering, out: str | os.PathLike[str], *, overwrite
             skipped = min(frames, round(cut.repeated_seconds * rate))
             whole = TimeRange(RationalTime(0, rate), RationalTime(frames, rate))
             used = TimeRange(RationalTime(skipped, rate), RationalTime(frames - skipped, rate))
-            name, url = _text(cut.path.name), cut.path.absolute().as_uri()
+            name = _text(cut.path.name)
+            url = cut.path.absolute().as_uri()
             seen, heard = (schema.Clip(name, schema.ExternalReference(url, whole), used) for _ in range(2))
             if note := cut.join.doubt if cut.join else f"Recording {number}":
                 moment = TimeRange(used.start_time, RationalTime(0, rate))

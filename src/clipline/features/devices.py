@@ -40,7 +40,9 @@ class TorchNetwork:
     """The counterpart of `runtime.Network`. Any number of threads may call it at once."""
 
     def __init__(self, build: Callable[[], "Module"], device: str, *, half: bool) -> None:
-        self._build, self._device, self._half = build, device, half
+        self._build = build
+        self._device = device
+        self._half = half
         self._lock = threading.Lock()
         self._module: Module | None = None
 

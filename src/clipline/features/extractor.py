@@ -43,7 +43,8 @@ class Extractor:
         check_choice("precision", precision, get_args(Precision))
         if frames_per_segment not in range(1, SEGMENT_FRAMES + 1):
             raise SettingError(f"frames per segment must be from 1 to {SEGMENT_FRAMES}, got {frames_per_segment}")
-        self.frames_per_segment, device = frames_per_segment, choose_device(device)
+        self.frames_per_segment = frames_per_segment
+        device = choose_device(device)
         self.backbones = choose_backbones(modalities, backbones)
         records = {modality: get_backbone(name) for modality, name in self.backbones.items()}
         files = {name: Path(path) for name, path in (weights or {}).items()}

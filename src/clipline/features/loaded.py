@@ -17,7 +17,8 @@ from clipline.runtime import Precision
 from clipline.runtime.exported import Network
 
 # Small batches stay in the CPU's cache, and keep memory flat at 16 frames a segment.
-BATCH_ROWS, GPU_BATCH_ROWS = 4, 64
+BATCH_ROWS = 4
+GPU_BATCH_ROWS = 64
 
 
 class LoadedBackbone:
@@ -29,13 +30,16 @@ class LoadedBackbone:
         revision = backbone.revision or self._behaviour(build())
         identity = digest(backbone.name, revision, self.weights_digest)
 
-        self.precision, self._batch_rows = "fp32", BATCH_ROWS
+        self.precision = "fp32"
+        self._batch_rows = BATCH_ROWS
         self._run: Function
         if backbone.network and choose_device(device) == "cuda":
             # Sound and text networks are small, and a spectrum's power does not fit in half precision.
             half = precision != "fp32" and isinstance(backbone.reads, Frames | FrameStack)
-            self.precision, self._batch_rows = "fp16" if half else "fp32", GPU_BATCH_ROWS
-            self._run, identity = TorchNetwork(self.build, "cuda", half=half), digest(identity, "cuda", half)
+            self.precision = "fp16" if half else "fp32"
+            self._batch_rows = GPU_BATCH_ROWS
+            self._run = TorchNetwork(self.build, "cuda", half=half)
+            identity = digest(identity, "cuda", half)
         elif backbone.network:
             self._run = Network(
                 backbone.name,
@@ -45,7 +49,8 @@ class LoadedBackbone:
                 free_axes=2 if isinstance(backbone.reads, Words) else 1,  # sentences differ in length
                 int8_ranges=backbone.int8_ranges if precision == "int8" else None,
             )
-            self.precision, identity = self._run.precision, self._run.identity
+            self.precision = self._run.precision
+            identity = self._run.identity
         else:
             self._run = build()
         build.cache_clear()  # lets the torch module go

@@ -33,7 +33,9 @@ class MapReader:
         device: str,
         tuned: tuple[str, Callable[[], "Module"]] | None = None,
     ) -> None:
-        self.backbone, self.frames, self.store = get_backbone(name), frames, Store()
+        self.backbone = get_backbone(name)
+        self.frames = frames
+        self.store = Store()
         if self.backbone.maps is None:
             known = ", ".join(backbone.name for backbone in list_backbones() if backbone.maps)
             raise SettingError(f"{name} gives no feature maps; choose from {known}, or a convolutional timm/NAME")
@@ -56,7 +58,8 @@ class MapReader:
         return self.store.fetch_one(reader.clip, ("maps", self.loaded.identity, self.frames), compute).arrays["maps"]
 
     def _rows(self, reader: Reader) -> np.ndarray:
-        reads, rows = self.loaded.backbone.reads, []
+        reads = self.loaded.backbone.reads
+        rows = []
         last = reader.video.last_frame()
         count = max(1, math.floor(last.end_seconds / SEGMENT_SECONDS + 0.01))  # whole segments
         for third in range(SEGMENTS):

@@ -18,8 +18,10 @@ def motion_features(stacks: np.ndarray) -> np.ndarray:
     dt = np.diff(grey, axis=1)
     dy, dx = np.gradient((grey[:, 1:] + grey[:, :-1]) / 2, axis=(2, 3))
     xx, yy, xy, xt, yt = (_pooled(a * b, WINDOW) for a, b in [(dx, dx), (dy, dy), (dx, dy), (dx, dt), (dy, dt)])
-    xx, yy = xx + DAMPING, yy + DAMPING
-    right, down = (xy * yt - yy * xt) / (xx * yy - xy**2), (xy * xt - xx * yt) / (xx * yy - xy**2)
+    xx = xx + DAMPING
+    yy = yy + DAMPING
+    right = (xy * yt - yy * xt) / (xx * yy - xy**2)
+    down = (xy * xt - xx * yt) / (xx * yy - xy**2)
     kinds = np.stack([right, -right, down, -down, 10 * _pooled(np.abs(dt), WINDOW)], axis=2).clip(0, WINDOW)
     regions = _pooled(kinds, SIZE // WINDOW // REGIONS)
     halves = [half.mean(1) for half in np.split(regions, [SEGMENT_FRAMES // 2], axis=1)]

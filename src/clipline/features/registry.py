@@ -65,7 +65,8 @@ def _any_timm_model(name: str) -> Backbone:
     if not card.exists():
         write_atomically(card, json.dumps(_deferred("images:describe_timm")(name)).encode())
     channels, size, licence = json.loads(card.read_text())
-    network, maps = _deferred("images:timm_network", name), _deferred("images:timm_maps", name)
+    network = _deferred("images:timm_network", name)
+    maps = _deferred("images:timm_maps", name)
     return _hub(
         name=name, modality="I", channels=channels, reads=Frames(size), licence=licence, network=network, maps=maps
     )

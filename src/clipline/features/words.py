@@ -47,7 +47,8 @@ class Glove:
         self.path = path
         self._offsets: dict[bytes, int] = {}
         self._mean = lru_cache(64)(self._mean_of)
-        offset, line = 0, b""
+        offset = 0
+        line = b""
         with path.open("rb") as file:
             for line in file:
                 self._offsets[line[: line.find(b" ")]] = offset

@@ -14,7 +14,8 @@ from clipline.files.digests import WHOLE_HASH_BYTES, portable_fingerprint
 from clipline.files.writing import atomic
 
 NAME = "clipline-manifest.json"
-FORMAT, VERSION = "clipline.manifest", 1
+FORMAT = "clipline.manifest"
+VERSION = 1
 
 
 class Stamp(Struct, frozen=True):

@@ -33,8 +33,11 @@ def encoded(parts: Sequence[Part], output: OutputContainer, plan: Plan) -> Itera
     stream = output.add_stream("libx264", options=QUALITY, width=width, height=height, time_base=CLOCK)
     codec = stream.codec_context
     codec.framerate = largest.rate
-    codec.colorspace, codec.color_primaries, codec.color_trc = Colorspace.ITU709, ColorPrimaries.BT709, ColorTrc.BT709
-    codec.thread_type, codec.thread_count = "AUTO", cores()
+    codec.colorspace = Colorspace.ITU709
+    codec.color_primaries = ColorPrimaries.BT709
+    codec.color_trc = ColorTrc.BT709
+    codec.thread_type = "AUTO"
+    codec.thread_count = cores()
     plan.seams_seconds += [part.start_seconds for part in parts[1:]]
 
     def pictures() -> Iterator[av.VideoFrame]:
@@ -57,8 +60,10 @@ def patch(part: Part, after_seconds: float, before_seconds: float, plan: Plan) -
             for setting in "width height format colorspace color_range color_trc color_primaries".split():
                 setattr(codec, setting, getattr(frame.picture, setting))
             codec.sample_aspect_ratio = part.pixel_aspect
-            codec.time_base, codec.framerate = CLOCK, part.rate
-            codec.options, codec.max_b_frames = QUALITY | options, 0
+            codec.time_base = CLOCK
+            codec.framerate = part.rate
+            codec.options = QUALITY | options
+            codec.max_b_frames = 0
             plan.seams_seconds.append(part.start_seconds + frame.start_seconds)
         plan.patched_frames += 1
         end_seconds = frame.end_seconds
@@ -77,7 +82,8 @@ def _between(part: Part, video: Video, after_seconds: float, before_seconds: flo
 
 
 def _stamped(picture: av.VideoFrame, frame: Frame, shift_seconds: float) -> av.VideoFrame:
-    picture.time_base, picture.pict_type = CLOCK, PictureType.NONE
+    picture.time_base = CLOCK
+    picture.pict_type = PictureType.NONE
     picture.pts = round((frame.start_seconds + shift_seconds) / CLOCK)
     picture.duration = round((frame.end_seconds - frame.start_seconds) / CLOCK)
     return picture
@@ -87,7 +93,10 @@ def _fitted(video: Video, frame: Frame, width: int, height: int) -> av.VideoFram
     stretch = video.aspect * height / width
     if abs(stretch - 1) < SAME_SHAPE:
         return video.upright(frame, width, height)
-    inner_width, inner_height = max(1, round(width * min(1, stretch))), max(1, round(height / max(1, stretch)))
-    top, left, canvas = (height - inner_height) // 2, (width - inner_width) // 2, np.zeros((height, width, 3), np.uint8)
+    inner_width = max(1, round(width * min(1, stretch)))
+    inner_height = max(1, round(height / max(1, stretch)))
+    top = (height - inner_height) // 2
+    left = (width - inner_width) // 2
+    canvas = np.zeros((height, width, 3), np.uint8)
     canvas[top : top + inner_height, left : left + inner_width] = video.pixels(frame, inner_width, inner_height)
     return av.VideoFrame.from_ndarray(canvas, "rgb24").reformat(format="yuv420p", dst_colorspace="ITU709")

@@ -9,7 +9,8 @@ from clipline.joining.part import Part
 MPEG_GROUP_START = b"\0\0\1\xb8"
 TIME_CODE_SLACK_SECONDS = 0.25
 # A change between frames is a leap if it is this many times the usual one, and this many grey levels more.
-LEAP_FACTOR, LEAP_LEVELS = 2.0, 0.5
+LEAP_FACTOR = 2.0
+LEAP_LEVELS = 0.5
 # A cut in the film is one change that is this many times any other around it.
 CUT_FACTOR = 8.0
 USUAL_FRAMES = 5

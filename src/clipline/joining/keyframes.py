@@ -27,8 +27,10 @@ def as_broken_link(key: "av.Packet[Any]") -> "av.Packet[Any]":
     """An HEVC keyframe relabelled from CRA to BLA, which is how the standard marks a splice."""
     content = bytes(key).replace(START_CODE + bytes([HEVC_CRA << 1]), START_CODE + bytes([HEVC_BLA << 1]))
     relabelled = av.Packet(content)
-    relabelled.pts, relabelled.dts = key.pts, key.dts
-    relabelled.duration, relabelled.time_base = key.duration, key.time_base
+    relabelled.pts = key.pts
+    relabelled.dts = key.dts
+    relabelled.duration = key.duration
+    relabelled.time_base = key.time_base
     relabelled.is_keyframe = True
     return relabelled
 

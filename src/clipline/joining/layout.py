@@ -11,7 +11,8 @@ from clipline.joining.tracks import SoundSpan
 
 def lay_out(parts: Sequence[Part]) -> None:
     """Start each part where the one before ends: in its picture, or in its sound if that comes later."""
-    first, last = parts[0], parts[-1]
+    first = parts[0]
+    last = parts[-1]
     early = (-sound.start_seconds for sound in first.sounds if -sound.start_seconds > sound.slack_seconds)
     first.start_seconds = max(early, default=0.0)
     for before, part in pairwise(parts):

@@ -26,7 +26,8 @@ def runs_on(before: Part, part: Part) -> bool:
         return False
     if clock_skips(before, part):
         return False
-    ending, opening = _ending(before, part), _opening(part)
+    ending = _ending(before, part)
+    opening = _opening(part)
     if not ending or _is_refused(part, ending, opening):
         return False
     first = min(map(_stamp, opening))
@@ -93,7 +94,9 @@ def _stamp(item: "Packet | av.VideoFrame") -> int:
 
 def _decoder(part: Part, options: dict[str, str]) -> Any:
     codec: Any = av.CodecContext.create(part.codec, "r")
-    codec.extradata, codec.options, codec.thread_count = part.headers, options, 1
+    codec.extradata = part.headers
+    codec.options = options
+    codec.thread_count = 1
     return codec
 
 

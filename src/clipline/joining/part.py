@@ -40,8 +40,11 @@ class Part:
     def __init__(self, path: Path, clip_seconds: float, *, trimmed_seconds: float) -> None:
         self.source = Source(path)
         video = Video(self.source)
-        self.origin_seconds, self.frame_seconds, self.rate = video.origin_seconds, video.frame_seconds, video.rate
-        self.width, self.height = video.width, video.height
+        self.origin_seconds = video.origin_seconds
+        self.frame_seconds = video.frame_seconds
+        self.rate = video.rate
+        self.width = video.width
+        self.height = video.height
         self.pixel_aspect = video.pixel_aspect
         self.hdr = video.transfer in TRANSFERS
 
@@ -57,9 +60,12 @@ class Part:
         self.continues: Part | None = None  # the part whose last frames its first ones lean on
 
         with self.source.open(for_packets=True) as container:
-            main, sounds = self.source.main_picture(container), sound_tracks(container)
+            main = self.source.main_picture(container)
+            sounds = sound_tracks(container)
             codec = main.codec_context
-            self.codec, self.headers, self.time_base = codec.codec.canonical_name, codec.extradata, main.time_base
+            self.codec = codec.codec.canonical_name
+            self.headers = codec.extradata
+            self.time_base = main.time_base
             # What must be equal for pictures to share a stream.
             self.form = {
                 "codec": self.codec,

@@ -159,7 +159,8 @@ def _can_enter_at(packet: Packet, part: Part, in_band: bool) -> bool:
 
 
 def _in_one_stream(stored: Iterator[tuple[Part, Packet]], stream: av.VideoStream, clock: Fraction) -> Iterator[Timed]:
-    tick, last = float(clock), None
+    tick = float(clock)
+    last = None
     for part, packet in stored:
         shift = (part.start_seconds - part.origin_seconds) / tick
         scale = float(packet.time_base) / tick
@@ -170,6 +171,9 @@ def _in_one_stream(stored: Iterator[tuple[Part, Packet]], stream: av.VideoStream
         if last > shown:
             raise CannotCopy("pictures", f"the timestamps of {part.source.path} repeat or run backwards")
         duration = round((packet.duration or 0) * scale)
-        packet.stream, packet.time_base = stream, clock
-        packet.pts, packet.dts, packet.duration = shown, last, duration
+        packet.stream = stream
+        packet.time_base = clock
+        packet.pts = shown
+        packet.dts = last
+        packet.duration = duration
         yield last * tick, packet

@@ -78,7 +78,8 @@ def _decodes(source: Source, stream: Any, start_seconds: float, end_seconds: flo
     """Whether each packet of this stretch gives a sound frame, in order."""
     # From a little earlier, since the frames just before an open group's keyframe need the group before.
     seek(stream, max(0, start_seconds - SEAM_SECONDS))
-    start, end = start_seconds / stream.time_base, end_seconds / stream.time_base
+    start = start_seconds / stream.time_base
+    end = end_seconds / stream.time_base
     stored: list[int] = []
     shown: list[int] = []
     beyond = 0

@@ -49,12 +49,16 @@ def copied(parts: Sequence[Part], number: int, output: OutputContainer) -> Itera
     stream.time_base = clock = Fraction(1, rate)
 
     def placed() -> Iterator[Timed]:
-        position, silence = 0, None  # in samples
+        position = 0  # in samples
+        silence = None
 
         def put(packet: Packet, samples: int) -> Timed:
             nonlocal position
-            packet.stream, packet.time_base = stream, clock
-            packet.pts, packet.dts, packet.duration = position, position, samples
+            packet.stream = stream
+            packet.time_base = clock
+            packet.pts = position
+            packet.dts = position
+            packet.duration = samples
             position += samples
             return position / rate, packet
 
@@ -89,7 +93,8 @@ def encoded(parts: Sequence[Part], number: int, output: OutputContainer) -> Iter
                 samples = sound.padded(position / RATE - part.start_seconds, count / RATE)
                 packed = np.zeros(count * channels, np.float32) if samples is None else samples.ravel()
                 frame = av.AudioFrame.from_ndarray(packed[None], format="flt", layout=layout)
-                frame.sample_rate, frame.pts = RATE, position
+                frame.sample_rate = RATE
+                frame.pts = position
                 position += count
                 yield from stream.encode(frame)
         yield from stream.encode(None)
@@ -149,7 +154,8 @@ def _silence(part: Part, number: int) -> tuple[bytes, int]:
     if track.codec not in SILENCERS or (track.codec == "aac" and (track.headers or b"\0")[0] >> 3 != AAC_LC):
         raise CannotCopy("sound", f"its holes cannot be filled in {track.codec}")
     codec: Any = av.CodecContext.create(SILENCERS[track.codec], "w")
-    codec.sample_rate, codec.format = track.rate, codec.codec.audio_formats[0]
+    codec.sample_rate = track.rate
+    codec.format = codec.codec.audio_formats[0]
     codec.layout = LAYOUTS.get(track.channels, track.layout) if track.channels <= 2 else track.layout
     if track.codec == "mp3":
         codec.options = {"reservoir": "0"}  # or a packet would lean on those before it

@@ -11,7 +11,8 @@ from clipline.media.decoding import last_group
 
 # These do not state the size of a picture's packet, so their demuxers cannot tell when one is cut short.
 UNSIZED_FORMATS = frozenset({"mpegts", "mpeg"})
-TS_PACKET_BYTES, TS_SYNC = 188, 0x47
+TS_PACKET_BYTES = 188
+TS_SYNC = 0x47
 TS_PICTURE_STARTS = 0x4000
 TS_TAIL_BYTES = 1 << 16
 

@@ -61,7 +61,8 @@ class Source:
         if not (readable := [stream for stream in moving if stream.codec_context]):
             raise ClipError(self.path, "its picture is in a codec that FFmpeg cannot decode; convert it to H.264")
         main = max(readable, key=lambda stream: stream.codec_context.width * stream.codec_context.height)
-        width, height = main.codec_context.width, main.codec_context.height
+        width = main.codec_context.width
+        height = main.codec_context.height
         if width * height > MAX_FRAME_PIXELS:
             raise ClipError(self.path, f"its {width}×{height} frames are past the 16K limit; scale it down")
         return main

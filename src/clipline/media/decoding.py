@@ -13,7 +13,8 @@ from clipline.media.container import Source
 MAX_FAILURES_IN_A_ROW = 10_000
 CUT_OFF_SECONDS = 0.5
 # A jump of both sizes at once is something passed over, and not a pause or a header.
-HOLE_BYTES, HOLE_SECONDS = 4096, 0.15
+HOLE_BYTES = 4096
+HOLE_SECONDS = 0.15
 
 
 def decode(source: Source, stream: Any, *, from_seconds: float | None = None) -> Iterator[Any]:
@@ -85,13 +86,16 @@ def packets(source: Source, stream: Any) -> Iterator[Any]:
 
 def _watched(source: Source, stream: Any) -> Iterator[Any]:
     """FFmpeg passes over damage in Matroska without a sign, so it is told from where the packets lie."""
-    container, read_to, shown_to = stream.container, None, 0.0
+    container = stream.container
+    read_to = None
+    shown_to = 0.0
     for packet in container.demux():
         if packet.pos is not None and packet.pts is not None:
             seconds, lasts = (float((ticks or 0) * packet.time_base) for ticks in (packet.pts, packet.duration))
             if read_to and packet.pos > read_to + HOLE_BYTES and seconds > shown_to + HOLE_SECONDS:
                 source.damage = "part of it cannot be read; the rest was used"
-            read_to, shown_to = max(read_to or 0, packet.pos) + packet.size, max(shown_to, seconds + lasts)
+            read_to = max(read_to or 0, packet.pos) + packet.size
+            shown_to = max(shown_to, seconds + lasts)
         if packet.stream_index == stream.index:
             yield packet
     stated = (container.duration or 0) / av.time_base

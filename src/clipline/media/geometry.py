@@ -9,7 +9,9 @@ import numpy as np
 
 BLACK = 6  # of 255
 # Shares of a row that are lit: at most in a bar, at least just inside the picture, and at most in a bar with subtitles.
-DARK_ROW, PICTURE_ROW, SUBTITLED_BAR = 0.02, 0.3, 0.2
+DARK_ROW = 0.02
+PICTURE_ROW = 0.3
+SUBTITLED_BAR = 0.2
 RINGING_ROWS = 0.008  # of the height; compression smears a bar's edge this far
 MIN_BAR, MAX_BAR = 0.015, 0.4  # of the height
 
@@ -66,9 +68,11 @@ class Bars:
 
 def _thickness(lit: np.ndarray) -> float:
     """From the lit share of each row. A bar ends on a straight edge, which tells it from a title or a night sky."""
-    found, ringing = [], max(2, round(RINGING_ROWS * len(lit)))
+    found = []
+    ringing = max(2, round(RINGING_ROWS * len(lit)))
     for rows in lit, lit[::-1]:
-        dark, edge = int((rows > DARK_ROW).argmax()), int((rows > PICTURE_ROW).argmax())
+        dark = int((rows > DARK_ROW).argmax())
+        edge = int((rows > PICTURE_ROW).argmax())
         sharp = MIN_BAR < edge / len(lit) < MAX_BAR and edge - dark <= ringing
         if sharp and rows[-edge:].mean() < SUBTITLED_BAR:
             found.append(edge / len(lit))

@@ -7,7 +7,9 @@ from av.video.reformatter import ColorTrc
 
 TRANSFERS = ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67  # PQ and HLG
 WHITE_NITS = 203  # ITU-R BT.2408
-HLG_PEAK_NITS, HLG_GAMMA, SCREEN_GAMMA = 1000, 1.2, 2.4
+HLG_PEAK_NITS = 1000
+HLG_GAMMA = 1.2
+SCREEN_GAMMA = 2.4
 KNEE = 0.8  # of white; brighter light is squeezed into what is left
 LUMA_2020 = np.array([0.2627, 0.678, 0.0593], np.float32)
 TO_709 = np.array([[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]], np.float32)

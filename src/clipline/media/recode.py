@@ -48,7 +48,8 @@ def recode(source: Source, start_seconds: float, end_seconds: float) -> bytes:
                 continue  # it belongs to the span before
             origin = frame.start_seconds if origin is None else origin
             upright = video.upright(frame, width, height)
-            upright.pts, upright.time_base = round((frame.start_seconds - origin) / CLOCK), CLOCK
+            upright.pts = round((frame.start_seconds - origin) / CLOCK)
+            upright.time_base = CLOCK
             upright.pict_type = av.video.frame.PictureType.NONE
             output.mux(picture.encode(upright))
         if origin is None:
@@ -56,6 +57,7 @@ def recode(source: Source, start_seconds: float, end_seconds: float) -> bytes:
         output.mux(picture.encode(None))
         if track is not None and heard is not None:
             samples = av.AudioFrame.from_ndarray(heard[None], format="fltp", layout="mono")
-            samples.sample_rate, samples.pts = rate, 0
+            samples.sample_rate = rate
+            samples.pts = 0
             output.mux([*track.encode(samples), *track.encode(None)])
     return buffer.getvalue()

@@ -64,7 +64,9 @@ class Reader:
     """Reads one clip, and opens it only then. Afterwards `source.damage` tells of anything that was passed over."""
 
     def __init__(self, clip: Clip, *, threads: int = 1) -> None:
-        self.clip, self.source, self.threads = clip, Source(clip.path), threads
+        self.clip = clip
+        self.source = Source(clip.path)
+        self.threads = threads
         self._video: Video | None = None
 
     @property
@@ -86,7 +88,8 @@ class Reader:
         for segment in self._pictured_segments(request, first):
             start = segment.start_seconds
             segment.sound = sound.padded(start, SEGMENT_SECONDS) if sound else None
-            segment.words, segment.clip_words = words_between(captions, start, segment.end_seconds), clip_words
+            segment.words = words_between(captions, start, segment.end_seconds)
+            segment.clip_words = clip_words
             yield segment
 
     def ends(self, request: Request, first: int, last: int) -> list[Segment]:
@@ -110,7 +113,9 @@ class Reader:
 
     def _pictured_segments(self, request: Request, first: int) -> Iterator[Segment]:
         wanted = {view: sampled_slots(view.frames) for view in request.views}
-        segment, slot, frame = Segment(first, {view: [] for view in wanted}), first * SEGMENT_FRAMES, None
+        segment = Segment(first, {view: [] for view in wanted})
+        slot = first * SEGMENT_FRAMES
+        frame = None
         for frame in self.video.frames(first * SEGMENT_SECONDS):
             seen: dict[View, np.ndarray] = {}
             while slot < slots_before(frame.end_seconds):
@@ -133,6 +138,8 @@ class Reader:
 
     def _look(self, frame: Frame, view: View) -> np.ndarray:
         aspect = self.video.aspect if view.crop else 1.0
-        width, height = round(view.size * max(1, aspect)), round(view.size * max(1, 1 / aspect))
-        top, left = (height - view.size) // 2, (width - view.size) // 2
+        width = round(view.size * max(1, aspect))
+        height = round(view.size * max(1, 1 / aspect))
+        top = (height - view.size) // 2
+        left = (width - view.size) // 2
         return self.video.pixels(frame, width, height)[top : top + view.size, left : left + view.size]

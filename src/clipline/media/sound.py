@@ -40,7 +40,8 @@ class Sound:
         layout: str | None = None,
         track: int = 0,
     ) -> None:
-        self.rate, self._channels = rate, (av.AudioLayout(layout).nb_channels,) if layout else ()
+        self.rate = rate
+        self._channels = (av.AudioLayout(layout).nb_channels,) if layout else ()
         self._stretches = _stretches(source, rate, origin_seconds, from_seconds, layout, track)
         self._pending = next(self._stretches, None)
         self.read_to_seconds = from_seconds  # the end of the last sound that was taken
@@ -52,13 +53,18 @@ class Sound:
 
     def take(self, start_seconds: float, end_seconds: float) -> Stretch | None:
         """What sound there is in [start, end), with holes as silence. Calls must move forward in time."""
-        start, end = round(start_seconds * self.rate), round(end_seconds * self.rate)
-        samples, first, last = np.zeros((end - start, *self._channels), np.float32), end, start
+        start = round(start_seconds * self.rate)
+        end = round(end_seconds * self.rate)
+        samples = np.zeros((end - start, *self._channels), np.float32)
+        first = end
+        last = start
         while (stretch := self._pending) and stretch.start < end:
-            low, high = max(start, stretch.start), min(end, stretch.end)
+            low = max(start, stretch.start)
+            high = min(end, stretch.end)
             if low < high:
                 samples[low - start : high - start] = stretch.samples[low - stretch.start : high - stretch.start]
-                first, last = min(first, low), max(last, high)
+                first = min(first, low)
+                last = max(last, high)
                 self.read_to_seconds = high / self.rate
             if stretch.end > end:
                 break
@@ -67,7 +73,8 @@ class Sound:
 
     def padded(self, start_seconds: float, seconds: float) -> np.ndarray | None:
         """Exactly this much sound, with silence where there is none; None if there is none at all."""
-        start, count = round(start_seconds * self.rate), round(seconds * self.rate)
+        start = round(start_seconds * self.rate)
+        count = round(seconds * self.rate)
         stretch = self.take(start / self.rate, (start + count) / self.rate)
         if stretch is None:
             return None
@@ -85,7 +92,9 @@ def _stretches(
     source: Source, rate: int, origin_seconds: float, from_seconds: float, layout: str | None, track: int
 ) -> Iterator[Stretch]:
     resampler: av.AudioResampler | None = None
-    form, position, expected = None, 0, 0.0
+    form = None
+    position = 0
+    expected = 0.0
 
     def resampled(frame: av.AudioFrame | None) -> Iterator[Stretch]:
         nonlocal position
@@ -103,8 +112,10 @@ def _stretches(
             stamp = expected if frame.time is None else frame.time - origin_seconds
             if (frame.sample_rate, len(channels)) != form or stamp > expected + JITTER_SECONDS:
                 yield from resampled(None)
-                resampler, form = av.AudioResampler("flt", layout or "mono", rate), (frame.sample_rate, len(channels))
-                position, expected = round(stamp * rate), stamp
+                resampler = av.AudioResampler("flt", layout or "mono", rate)
+                form = (frame.sample_rate, len(channels))
+                position = round(stamp * rate)
+                expected = stamp
             expected += channels.shape[1] / frame.sample_rate
             # Mono is the plain mean, whatever the channels are for.
             mixed = channels.T.reshape(1, -1) if layout else channels.mean(0, keepdims=True)

@@ -17,7 +17,9 @@ SEEK_SECONDS = 3  # a shorter way is decoded
 
 def jpegs(source: Source, wanted: Sequence[tuple[float, int]]) -> list[bytes]:
     """For each time, in rising order, the frame that is then on screen, with its longer side at so many pixels."""
-    video, made, frame = Video(source), list[bytes](), None
+    video = Video(source)
+    made = list[bytes]()
+    frame = None
     for seconds, side in wanted:
         if frame is None or seconds > frame.end_seconds + SEEK_SECONDS:
             frames = video.frames(seconds)
@@ -33,5 +35,6 @@ def jpegs(source: Source, wanted: Sequence[tuple[float, int]]) -> list[bytes]:
 def _encoded(pixels: np.ndarray) -> bytes:
     codec: Any = av.CodecContext.create("mjpeg", "w")
     codec.height, codec.width, codec.pix_fmt, codec.time_base = *pixels.shape[:2], "yuvj420p", Fraction(1)
-    codec.options, codec.thread_count = {"qmin": QUANTISER, "qmax": QUANTISER, "flags": "+bitexact"}, 1
+    codec.options = {"qmin": QUANTISER, "qmax": QUANTISER, "flags": "+bitexact"}
+    codec.thread_count = 1
     return bytes(codec.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), "rgb24"))[0])

@@ -61,7 +61,8 @@ class Video:
         stream = source.main_picture(container)
         rate = stream.guessed_rate or Fraction(FRAME_RATE)
         self.rate = Fraction(rate.numerator, rate.denominator)
-        self.frame_seconds, self.has_sound = float(1 / self.rate), bool(sound_tracks(container))
+        self.frame_seconds = float(1 / self.rate)
+        self.has_sound = bool(sound_tracks(container))
         self.pixel_aspect = stream.sample_aspect_ratio or Fraction(1)
         stated_end = _stated_end_seconds(container, stream)
         counted = bool(stream.frames and stream.duration)
@@ -81,7 +82,9 @@ class Video:
         if cropped:
             self._bars = Bars.of(chain([first], self._probes()))
         self._from_start = chain([first], pictures)
-        self.orientation, self.pixel_format, self.transfer = Orientation.of(first), first.format.name, first.color_trc
+        self.orientation = Orientation.of(first)
+        self.pixel_format = first.format.name
+        self.transfer = first.color_trc
         self._scaler = Scaler(self.orientation)
         size = (
             first.width * (1 - 2 * self._bars.beside) * float(self.pixel_aspect),
@@ -163,17 +166,20 @@ class Video:
 
     def _timed(self, pictures: Iterator[av.VideoFrame]) -> Iterator[Frame]:
         """Each picture lasts until the next. One with no timestamp, or one that runs backwards, simply follows."""
-        held, start = None, 0.0
+        held = None
+        start = 0.0
         for picture in map(self._bars.cut_from, pictures):
             stamp = None if picture.time is None else picture.time - self.origin_seconds
             if held is None:
-                held, start = picture, stamp or 0.0
+                held = picture
+                start = stamp or 0.0
                 continue
             end = stamp if stamp is not None and stamp > start else start + self.frame_seconds
             if end > MAX_SECONDS:
                 raise ClipError(self.source.path, "its timestamps run past the limit of 48 hours; split or remux it")
             yield Frame(held, start, end)
-            held, start = picture, end
+            held = picture
+            start = end
         if held is not None:
             stated = float(held.duration * held.time_base) if held.duration and held.time_base else 0.0
             end = start + (stated if 0 < stated < MAX_SECONDS else self.frame_seconds)

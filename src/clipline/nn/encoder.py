@@ -37,7 +37,8 @@ class ClipEncoder(nn.Module):
             raise ValueError("expected a count of channels for at least one modality, got none")
         for count in modalities:
             check_sizes(channels=count)
-        self.channels, self.segments = sum(modalities), segments
+        self.channels = sum(modalities)
+        self.segments = segments
         self.clip_dim = (2048 if encoding == "mean" else 4096) // shrink
         self.order_dim = self.clip_dim // 2
 
@@ -50,7 +51,8 @@ class ClipEncoder(nn.Module):
             width = 512 // shrink
             layers = [Pointwise(self.channels, width), NetVLAD(width, 32), nn.Linear(32 * width, self.clip_dim)]
         else:
-            alone, dim = len(modalities) == 1, 8192 // shrink
+            alone = len(modalities) == 1
+            dim = 8192 // shrink
             width = self.channels if alone else 2048 // shrink
             layers = [
                 nn.Identity() if alone else Pointwise(self.channels, width),

@@ -31,7 +31,8 @@ class ConcatMLP(nn.Module):
     def __init__(self, channels: int, segments: int, dim: int = 4096, *, width: int = 2048) -> None:
         super().__init__()
         check_sizes(channels=channels, segments=segments, dim=dim, width=width)
-        self.channels, self.segments = channels, segments
+        self.channels = channels
+        self.segments = segments
         self.project = Pointwise(channels, width)
         self.mix = nn.Linear(width * segments, dim)
 

@@ -23,7 +23,8 @@ class _Sketching(nn.Module):
 
     def __init__(self, hash_shape: tuple[int, ...], sign_shape: tuple[int, ...], dim: int, seed: int) -> None:
         super().__init__()
-        self.channels, self.dim = hash_shape[-1], dim
+        self.channels = hash_shape[-1]
+        self.dim = dim
         check_sizes(channels=self.channels, dim=dim)
         generator = torch.Generator().manual_seed(seed)
         self.register_buffer("hashes", torch.randint(dim, hash_shape, generator=generator))
@@ -131,11 +132,13 @@ class _InBlocks(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor, None, None, None]:
-        (x, hashes, signs), dim = ctx.saved_tensors, upstream.shape[1]
+        x, hashes, signs = ctx.saved_tensors
+        dim = upstream.shape[1]
         gradient = upstream.new_empty(x.shape)
         for rows in _blocks(len(x), dim):
             # The gradient of a convolution for one sketch is the correlation with the other.
-            spectrum, others = torch.fft.rfft(upstream[rows]), _spectra(x[rows], hashes, signs, dim)[::-1]
+            spectrum = torch.fft.rfft(upstream[rows])
+            others = _spectra(x[rows], hashes, signs, dim)[::-1]
             first, second = (
                 torch.fft.irfft(spectrum * others[k].conj(), dim).index_select(1, hashes[k]) for k in (0, 1)
             )

@@ -25,7 +25,9 @@ class TLE(nn.Module):
         super().__init__()
         check_choice("pooling", pooling, get_args(Pooling))
         check_sizes(channels=channels, t=t, classes=classes, dim=dim)
-        self.channels, self.t, self.pooling = channels, t, pooling
+        self.channels = channels
+        self.t = t
+        self.pooling = pooling
         self.sketch: nn.Module | None = None
         if pooling in ("tcbp", "cbp"):
             self.sketch = TCBP(channels, t, dim, seed) if pooling == "tcbp" else CBP(channels, dim, seed)

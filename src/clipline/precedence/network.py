@@ -18,7 +18,8 @@ class OrderNetwork(nn.Module):
 
     @classmethod
     def of(cls, model: Model) -> "OrderNetwork":
-        network, path = cls(model.settings.architecture), model.folder / WEIGHTS_FILE
+        network = cls(model.settings.architecture)
+        path = model.folder / WEIGHTS_FILE
         fill(network, load_file(path), path)
         return network.eval()
 

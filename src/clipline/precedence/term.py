@@ -33,7 +33,8 @@ class Precedence:
         )
 
     def embed(self, clip: Clip) -> np.ndarray:
-        segments, sampling = self.model.settings.architecture.segments, self.model.settings.architecture.sampling
+        segments = self.model.settings.architecture.segments
+        sampling = self.model.settings.architecture.sampling
         ends = {"first": (segments, 0), "last": (0, segments), "random": None}[sampling]
         features = window(self.extractor.read(Reader(clip), ends).joined(), segments, sampling)
         return self.model.check_finite(self._encode(features[None])[0])

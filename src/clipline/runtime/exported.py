@@ -76,7 +76,10 @@ class Network:
         free_axes: int = 1,
         int8_ranges: Path | None = None,
     ) -> None:
-        self.name, self._build, self._examples, self._ranges = name, build, examples, int8_ranges
+        self.name = name
+        self._build = build
+        self._examples = examples
+        self._ranges = int8_ranges
         self._free_axes = free_axes
         self._stems = {"fp32": digest(identity, EXPORT_VERSION)}
         self._lock = threading.Lock()

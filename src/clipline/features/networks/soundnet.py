@@ -31,7 +31,8 @@ class SoundNet(nn.Module):
 
 
 def soundnet(path: Path) -> nn.Module:
-    model, content = SoundNet(), read_torch7(path)
+    model = SoundNet()
+    content = read_torch7(path)
     try:
         # Time is the height of Torch7's two-dimensional kernels, and their width is 1.
         tensors = {

@@ -23,7 +23,8 @@ def read_torch7(path: Path) -> Any:
 
 class _Reader:
     def __init__(self, content: bytes) -> None:
-        self.content, self.position = content, 0
+        self.content = content
+        self.position = 0
         self.seen: dict[int, Any] = {}
 
     def value(self) -> Any:
@@ -63,7 +64,9 @@ class _Reader:
         if not kind.endswith("Tensor"):
             return self.value()
         rank = self.scalar("i")
-        shape, strides, offset = self.array("<i8", rank), self.array("<i8", rank), self.scalar("q")
+        shape = self.array("<i8", rank)
+        strides = self.array("<i8", rank)
+        offset = self.scalar("q")
         storage = self.value()
         if storage is None or rank == 0:
             return None

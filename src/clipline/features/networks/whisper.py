@@ -18,7 +18,8 @@ class WhisperSegment(nn.Module):
         super().__init__()
         self.encoder = from_hub(WhisperModel, name).encoder
         front = WhisperFeatureExtractor(feature_size=self.encoder.config.num_mel_bins)
-        self.hop, self.window = front.hop_length, front.n_fft
+        self.hop = front.hop_length
+        self.window = front.n_fft
         self.register_buffer("filters", torch.tensor(front.mel_filters.T, dtype=torch.float32))
         # The transform as a convolution, since ONNX Runtime's own is slow at lengths that are not a power of two.
         waves = torch.fft.rfft(torch.diag(torch.hann_window(self.window))).T
