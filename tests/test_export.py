@@ -290,4 +290,5 @@ def test_a_still_whose_sound_lies_wholly_within_another(tmp_path):
     clips = [write_video(tmp_path / f"{n}.mp4", frames[:n], sound=noise[: 2000 * n]) for n in (24, 36)]
     ordering = clipline.order(clips)
     write_report(ordering, tmp_path / "r.html")
-    assert len(pictures(joined(ordering, tmp_path).path)) == 37
+    assert [copy.path for copy in ordering.duplicates] == clips[:1]
+    assert len(pictures(joined(ordering, tmp_path).path)) == 36
