@@ -28,20 +28,22 @@ SLICED_SHOWN = 8
 
 def write_sheet(scenes: Paths | SceneList, out: str | os.PathLike[str], *, overwrite: bool = False) -> list[Failure]:
     """Returns the clips that could not be shown."""
-    listing, out = read_scenes(scenes), Path(out)
+    listing = read_scenes(scenes)
+    out = Path(out)
     check_outputs([out], listing.inputs, overwrite=overwrite)
     by_source = grouped_by_source(listing.split("all"))
     shown = {source: _shown(some) for source, some in by_source.items()}
     clips = distinct_clips(scene for some in shown.values() for scene in some)
-    store, failed = Store(), list[Failure]()
+    store = Store()
+    failed = list[Failure]()
     pictures = dict(each_readable(lambda clip: _middle(clip, store), clips, "Drawing the contact sheet", failed))
 
     sections = []
     for source, some in shown.items():
         hidden = len(by_source[source]) - len(some)
-        note = f"{some[0].split} · {len(by_source[source]):,} scenes" + (
-            f", {hidden:,} sliced ones not shown" * bool(hidden)
-        )
+        note = f"{some[0].split} · {len(by_source[source]):,} scenes"
+        if hidden:
+            note += f", {hidden:,} sliced ones not shown"
         rows = "\n".join(_row(scene, pictures) for scene in some)
         sections.append(f"<section><h2>{escape(source)} <small>{note}</small></h2>\n{rows}</section>")
     name = os.path.relpath(listing.files[0], out.parent) if listing.files else "SCENES"

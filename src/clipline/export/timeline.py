@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from clipline.export.cuts import cuts_of, inputs_of
+from clipline.extras import require_timeline
 from clipline.files.outputs import check_outputs
 from clipline.files.writing import write_atomically
 from clipline.media.container import Source
@@ -13,12 +14,14 @@ from clipline.ordering import Ordering
 
 def write_timeline(ordering: Ordering, out: str | os.PathLike[str], *, overwrite: bool = False) -> None:
     """A green marker starts each recording, and a red one stands on each doubtful join."""
+    require_timeline()
     from opentimelineio import schema
     from opentimelineio.opentime import RationalTime, TimeRange
 
     out = Path(out)
     check_outputs([out], inputs_of(ordering), overwrite=overwrite)
-    pictures, sounds = schema.Track("Picture", kind="Video"), schema.Track("Sound", kind="Audio")
+    pictures = schema.Track("Picture", kind="Video")
+    sounds = schema.Track("Sound", kind="Audio")
     start = None
     for number, cuts in enumerate(cuts_of(ordering, ordering.recordings), start=1):
         for cut in cuts:
@@ -29,7 +32,8 @@ def write_timeline(ordering: Ordering, out: str | os.PathLike[str], *, overwrite
             skipped = min(frames, round(cut.repeated_seconds * rate))
             whole = TimeRange(RationalTime(0, rate), RationalTime(frames, rate))
             used = TimeRange(RationalTime(skipped, rate), RationalTime(frames - skipped, rate))
-            name, url = _text(cut.path.name), cut.path.absolute().as_uri()
+            name = _text(cut.path.name)
+            url = cut.path.absolute().as_uri()
             seen, heard = (schema.Clip(name, schema.ExternalReference(url, whole), used) for _ in range(2))
             if note := cut.join.doubt if cut.join else f"Recording {number}":
                 moment = TimeRange(used.start_time, RationalTime(0, rate))

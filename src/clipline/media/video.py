@@ -1,10 +1,12 @@
 """A file's pictures: upright, and timed from the first one."""
 
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
 from itertools import chain
+from typing import Protocol, TypeVar
 
 import av
 import numpy as np
@@ -34,6 +36,17 @@ class Frame:
     end_seconds: float
 
 
+class Timed(Protocol):
+    @property
+    def start_seconds(self) -> float: ...
+
+    @property
+    def end_seconds(self) -> float: ...
+
+
+Part = TypeVar("Part", bound=Timed)
+
+
 class Video:
     """The main picture stream of a source.
 
@@ -48,7 +61,8 @@ class Video:
         stream = source.main_picture(container)
         rate = stream.guessed_rate or Fraction(FRAME_RATE)
         self.rate = Fraction(rate.numerator, rate.denominator)
-        self.frame_seconds, self.has_sound = float(1 / self.rate), bool(sound_tracks(container))
+        self.frame_seconds = float(1 / self.rate)
+        self.has_sound = bool(sound_tracks(container))
         self.pixel_aspect = stream.sample_aspect_ratio or Fraction(1)
         stated_end = _stated_end_seconds(container, stream)
         counted = bool(stream.frames and stream.duration)
@@ -68,14 +82,18 @@ class Video:
         if cropped:
             self._bars = Bars.of(chain([first], self._probes()))
         self._from_start = chain([first], pictures)
-        self.orientation, self.pixel_format, self.transfer = Orientation.of(first), first.format.name, first.color_trc
+        self.orientation = Orientation.of(first)
+        self.pixel_format = first.format.name
+        self.transfer = first.color_trc
         self._scaler = Scaler(self.orientation)
         size = (
             first.width * (1 - 2 * self._bars.beside) * float(self.pixel_aspect),
             first.height * (1 - 2 * self._bars.above),
         )
         # As shown, in square pixels.
-        self.width, self.height = (max(1, round(side)) for side in size[:: -1 if self.orientation.transposed else 1])
+        if self.orientation.transposed:
+            size = size[1], size[0]
+        self.width, self.height = (max(1, round(side)) for side in size)
         self.aspect = self.width / self.height
 
     def frames(self, from_seconds: float = 0.0) -> Iterator[Frame]:
@@ -93,14 +111,34 @@ class Video:
             self._from_start = None
         return (frame for frame in frames if frame.end_seconds > from_seconds)
 
+    def seek_tail(self, seconds: float, read: Callable[[float], list[Part]], *, limit_seconds: float) -> list[Part]:
+        """The parts of the last so many seconds, also where the header promises more than the file holds.
+
+        `read` decodes from so many seconds before the stated end, and gives the last parts that it finds.
+        The result is empty if that would take going back by `limit_seconds` or more.
+        """
+        back = seconds
+        while back < limit_seconds:
+            if parts := read(back):
+                overstated = (self.stated_seconds or 0) - parts[-1].end_seconds
+                covered = parts[-1].end_seconds - parts[0].start_seconds
+                if back - overstated > seconds - self.frame_seconds / 2 or covered > seconds - 1e-3:
+                    return parts
+            back *= 2
+        return []
+
     def ending(self, seconds: float) -> Iterator[Frame]:
-        """The frames of about the last so many seconds. Fewer, but at least one, if the header promises too much."""
-        back = seconds + (0 if self.counted_seconds else HEADER_SLACK_SECONDS)
-        while not (first := next(frames := self.frames(max(0, (self.stated_seconds or 0) - back + 1e-3)), None)):
-            if back > MAX_SECONDS:
-                raise ClipError(self.source.path, "it changed while it was read; try again")
-            back = 2 * back + 1
-        return chain([first], frames)
+        """The frames from about so many seconds before the stated end, if the file holds any."""
+        slack = 0 if self.counted_seconds else HEADER_SLACK_SECONDS
+        return self.frames(max(0, (self.stated_seconds or 0) - (seconds + slack) + 1e-3))
+
+    def last_frame(self) -> Frame:
+        def read(back_seconds: float) -> list[Frame]:
+            return list(deque(self.ending(back_seconds), maxlen=1))
+
+        if not (frames := self.seek_tail(self.frame_seconds, read, limit_seconds=4 * MAX_SECONDS)):
+            raise ClipError(self.source.path, "it changed while it was read; try again")
+        return frames[0]
 
     def keyframes(self) -> Iterator[Frame]:
         """A quick look: only the frames that decode on their own."""
@@ -128,17 +166,20 @@ class Video:
 
     def _timed(self, pictures: Iterator[av.VideoFrame]) -> Iterator[Frame]:
         """Each picture lasts until the next. One with no timestamp, or one that runs backwards, simply follows."""
-        held, start = None, 0.0
+        held = None
+        start = 0.0
         for picture in map(self._bars.cut_from, pictures):
             stamp = None if picture.time is None else picture.time - self.origin_seconds
             if held is None:
-                held, start = picture, stamp or 0.0
+                held = picture
+                start = stamp or 0.0
                 continue
             end = stamp if stamp is not None and stamp > start else start + self.frame_seconds
             if end > MAX_SECONDS:
                 raise ClipError(self.source.path, "its timestamps run past the limit of 48 hours; split or remux it")
             yield Frame(held, start, end)
-            held, start = picture, end
+            held = picture
+            start = end
         if held is not None:
             stated = float(held.duration * held.time_base) if held.duration and held.time_base else 0.0
             end = start + (stated if 0 < stated < MAX_SECONDS else self.frame_seconds)

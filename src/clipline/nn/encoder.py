@@ -1,6 +1,6 @@
 """The paper's clip encoder (section 3.4), around TCBP or any of the encodings that it is compared with."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal, get_args
 
 from torch import Tensor, nn
@@ -31,9 +31,14 @@ class ClipEncoder(nn.Module):
     ) -> None:
         super().__init__()
         check_choice("encoding", encoding, get_args(Encoding))
-        check_sizes(shrink=shrink)
-        modalities = [channels] if isinstance(channels, int) else channels
-        self.channels, self.segments = sum(modalities), segments
+        check_sizes(segments=segments, shrink=shrink)
+        modalities = list(channels) if isinstance(channels, Iterable) else [channels]
+        if not modalities:
+            raise ValueError("expected a count of channels for at least one modality, got none")
+        for count in modalities:
+            check_sizes(channels=count)
+        self.channels = sum(modalities)
+        self.segments = segments
         self.clip_dim = (2048 if encoding == "mean" else 4096) // shrink
         self.order_dim = self.clip_dim // 2
 
@@ -46,7 +51,8 @@ class ClipEncoder(nn.Module):
             width = 512 // shrink
             layers = [Pointwise(self.channels, width), NetVLAD(width, 32), nn.Linear(32 * width, self.clip_dim)]
         else:
-            alone, dim = len(modalities) == 1, 8192 // shrink
+            alone = len(modalities) == 1
+            dim = 8192 // shrink
             width = self.channels if alone else 2048 // shrink
             layers = [
                 nn.Identity() if alone else Pointwise(self.channels, width),

@@ -18,6 +18,7 @@ import numpy as np
 
 from clipline.cache.folder import cache_folder, network_files
 from clipline.errors import warn
+from clipline.extras import require_torch
 from clipline.files.digests import digest
 from clipline.files.writing import atomic, write_atomically
 from clipline.runtime import Precision
@@ -75,7 +76,10 @@ class Network:
         free_axes: int = 1,
         int8_ranges: Path | None = None,
     ) -> None:
-        self.name, self._build, self._examples, self._ranges = name, build, examples, int8_ranges
+        self.name = name
+        self._build = build
+        self._examples = examples
+        self._ranges = int8_ranges
         self._free_axes = free_axes
         self._stems = {"fp32": digest(identity, EXPORT_VERSION)}
         self._lock = threading.Lock()
@@ -118,6 +122,7 @@ class Network:
         path = networks_folder() / f"{self._stems[precision]}.{precision}.onnx"
         if path.exists():
             return path
+        require_torch(f"the first use of {self.name}")
         from filelock import FileLock
 
         from clipline.features import conversion
