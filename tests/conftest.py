@@ -86,7 +86,7 @@ def without(tmp_path_factory):
 
 @pytest.fixture
 def plain_install(without):
-    return without(*TORCH_EXTRA, "huggingface_hub", "tokenizers", "PIL")
+    return without(*TORCH_EXTRA, "huggingface_hub", "tokenizers")
 
 
 @pytest.fixture(scope="session")

@@ -6,7 +6,6 @@ import pytest
 from footage import SAMPLE_RATE, film, flat, melody, panning, write_video
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from safetensors.numpy import load_file
 
 import clipline
 from clipline.media import decoding, sound, video
@@ -149,10 +148,16 @@ def test_no_clips_is_an_error(tmp_path):
             clipline.order(nothing)
 
 
-def test_the_default_model_is_small_and_has_both_terms():
-    model = clipline.load_model("default")
-    assert sum(file.stat().st_size for file in model.folder.iterdir()) < 5e6
-    assert {name.partition(".")[0] for name in load_file(model.folder / "model.safetensors")} == {"encoder", "seam"}
+def test_the_default_model_is_small():
+    assert sum(file.stat().st_size for file in clipline.load_model().folder.iterdir()) < 5e6
+
+
+@pytest.mark.heavy
+def test_both_terms_of_the_default_model_run_and_tell_clips_apart(pieces):
+    assert clipline.order(pieces, content_only=True).groups == [pieces]
+    vectors = clipline.embeddings.embed_clips(pieces, model="default")
+    assert len({row.tobytes() for row in vectors.vectors}) == len(pieces)
+    assert vectors.origin.model_digest == "fbf03c907e09b65790a70dedf4b984b9"  # by which 0.1.0's embeddings know it
 
 
 def test_the_backbone_runs_only_where_seams_leave_doubt(empty_store, two_terms, pieces, unrelated):
@@ -169,6 +174,7 @@ def test_the_backbone_runs_only_where_seams_leave_doubt(empty_store, two_terms, 
         ("model.json", lambda text: text[:50], "not a model's settings"),
         ("model.json", lambda text: text.replace(b"timm/resnet50.tv_in1k", b"lost"), "'lost', is not available"),
         ("model.json", lambda text: text.replace(b'"shrink": 16', b'"shrink": 32'), "expected encoder"),
+        ("links.onnx", lambda content: content[:-9] + bytes(9), "not the file that `train` wrote"),
         ("model.safetensors", lambda content: content[:-9], "not a whole safetensors file"),
     ],
 )

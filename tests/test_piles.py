@@ -59,12 +59,13 @@ def test_lost_seconds_and_a_cut_under_running_sound_do_not_split(tmp_path):
     assert sorted(clipline.order(tmp_path).groups) == [lossy, edited]
 
 
-def test_a_cut_under_running_sound_in_a_split_without_re_encoding(tmp_path):
-    in_a_room = melody(3, 6) + np.random.default_rng(0).normal(0, 0.02, 6 * SAMPLE_RATE)
-    whole = write_video(tmp_path / "whole.mp4", np.concatenate([scene(1, 3), scene(2, 3)]), sound=in_a_room)
+@pytest.mark.parametrize("room_noise", [0, 0.02])
+def test_a_cut_under_running_sound_in_a_split_without_re_encoding(tmp_path, room_noise):
+    sound = melody(3, 6) + np.random.default_rng(0).normal(0, room_noise, 6 * SAMPLE_RATE)
+    whole = write_video(tmp_path / "whole.mp4", np.concatenate([scene(1, 3), scene(2, 3)]), sound=sound)
     ffmpeg("-i", whole, "-c", "copy", "-f", "segment", "-segment_times", 2.9, tmp_path / "%d.ts")
     clips = [tmp_path / "0.ts", tmp_path / "1.ts"]
-    assert clipline.order(clips).groups == [clips]
+    assert clipline.order(clips, content_only=True).groups == [clips]
 
 
 def test_a_shared_song_does_not_join_recordings(tmp_path):
@@ -161,6 +162,7 @@ def test_corrections_are_obeyed_with_no_network_run(pile, monkeypatch):
         ({"force": ["00"]}, "with itself"),
         ({"force": ["01", "12"], "apart": ["02"]}, "as two recordings contradicts"),
         ({"first": "01", "one_sequence": True}, "as the first contradicts"),
+        ({"force": ["01"], "alone": "0"}, "alone contradicts"),
         ({"first": "3"}, "not among the clips"),
     ],
 )
@@ -177,6 +179,24 @@ def test_contradictions_are_named(pile, corrections, cause):
     clips = pile[0] + pile[2]
     with pytest.raises(clipline.SettingError, match=cause):
         clipline.order(pile[0], **{kind: named(value) for kind, value in corrections.items()})
+
+
+def test_a_correction_leaves_the_other_joins_as_they_are(pile):
+    def joins(**corrections):
+        return {(join.before, join.after) for join in clipline.order(pile[0][0].parent, **corrections).joins}
+
+    a, b, _ = pile
+    assert joins(forbid=[a[:2], b[1:]]) == joins() - {tuple(a[:2]), tuple(b[1:])}
+    assert joins(alone=a[1].name) == joins() - set(pairwise(a))
+    assert joins(force=[(a[0], b[1])]) == joins() - {tuple(a[:2]), tuple(b[:2])} | {(a[0], b[1])}
+
+
+def test_one_pair_in_place_of_a_list_and_a_name_that_two_clips_have(pile, tmp_path):
+    a = pile[0]
+    with pytest.raises(clipline.SettingError, match=r"force takes a list of pairs of clips, such as \[\(a, b\)\]"):
+        clipline.order(a, force=(a[0], a[1]))
+    with pytest.raises(clipline.SettingError, match="both have this name"):
+        clipline.order([a[0], shutil.copy(a[1], tmp_path / a[0].name)], alone=a[0].name)
 
 
 def test_corrections_through_the_command(run, pile):

@@ -1,4 +1,4 @@
-from itertools import combinations, pairwise, permutations
+from itertools import combinations, pairwise, permutations, product
 
 import numpy as np
 import pytest
@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scipy.special import softmax
 
 from clipline.ordering.sequence import search, solve, solve_exactly
+from clipline.ordering.solver import best_cover, confidences, paths_of
 
 
 def total(order, seam, precedence):
@@ -50,3 +51,35 @@ def test_search_ends_on_ties_and_is_unsure():
     solution = solve(np.zeros((30, 30)))
     assert sorted(solution.order) == list(range(30))
     assert solution.confidences.max() < 0.2
+
+
+def covers(count):
+    """Every way to give each clip one successor or none, without a cycle."""
+    for successors in product(range(-1, count), repeat=count):
+        links = {clip: after for clip, after in enumerate(successors) if after >= 0}
+        if len(set(links.values())) == len(links) and sum(map(len, paths_of(links, range(count)))) == count:
+            yield links
+
+
+@given(st.integers(2, 60), st.integers(0, 999))
+def test_planted_recordings_are_the_best_cover(count, seed):
+    rng = np.random.default_rng(seed)
+    recordings = [some.tolist() for some in np.array_split(rng.permutation(count), 1 + count // 7)]
+    odds = rng.normal(-6, 2, (count, count)).clip(max=-0.1)
+    for recording in recordings:
+        odds[recording[-1], recording[0]] = 1  # it would close a cycle
+        odds[recording[:-1], recording[1:]] = 5
+    pairs = np.array(list(permutations(range(count), 2)))
+    chosen = best_cover(pairs, odds[tuple(pairs.T)])
+    assert sorted(paths_of(dict(pairs[chosen].tolist()), range(count))) == sorted(recordings)
+
+
+@given(st.integers(0, 999))
+def test_the_cover_and_its_confidences_are_close_to_brute_force(seed):
+    pairs = np.array(list(permutations(range(4), 2)))
+    odds = np.random.default_rng(seed).normal(-3, 4, len(pairs))
+    used = np.array([[links.get(before) == after for before, after in pairs] for links in covers(4)])
+    exact = softmax(used @ odds) @ used
+    chosen = best_cover(pairs, odds)
+    assert odds[chosen].sum() > (used @ odds).max() - 2
+    assert confidences(pairs, odds, chosen)[chosen] == pytest.approx(exact[chosen], abs=0.25)

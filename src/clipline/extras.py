@@ -6,7 +6,7 @@ from importlib.util import find_spec
 from clipline.errors import MissingExtraError
 
 # The modules of the extra `torch` in pyproject.toml.
-TORCH_EXTRA = tuple("torch cv2 filelock finch matplotlib onnx onnxscript scenedetect scipy timm transformers".split())
+TORCH_EXTRA = tuple("torch filelock finch matplotlib onnx onnxscript scenedetect scipy timm transformers".split())
 
 
 def missing(modules: Iterable[str]) -> list[str]:

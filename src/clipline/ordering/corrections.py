@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -49,7 +50,7 @@ class Corrections:
             return list(dict.fromkeys(map(number, listed(given))))
 
         def pairs(keyword: str, given: Iterable[tuple[Name, Name]]) -> list[Pair]:
-            some = [given] if isinstance(given, str | os.PathLike) else list(given)
+            some: list[Any] = [given] if isinstance(given, str | os.PathLike) else list(given)
             for pair in some:
                 if isinstance(pair, str | os.PathLike) or len(pair) != 2:
                     raise SettingError(

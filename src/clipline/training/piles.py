@@ -106,8 +106,8 @@ def _plan(sources: list[list[Clip]], rng: random.Random) -> list[list[Clip]]:
 
 def _after(clip: Clip, clips: list[Clip], gap_seconds: Span, rng: random.Random) -> Clip | None:
     end = _span(clip)[1]
-    first = bisect_left(clips, (end + gap_seconds[0] - 1e-4, 0), key=_span)
-    last = bisect_left(clips, (end + gap_seconds[1] + 1e-4, 0), key=_span)
+    first = bisect_left(clips, (end + gap_seconds[0] - 1e-4, 0.0), key=_span)
+    last = bisect_left(clips, (end + gap_seconds[1] + 1e-4, 0.0), key=_span)
     fitting = [other for other in clips[first:last] if _span(other)[1] > end]
     return rng.choice(fitting) if fitting else None
 

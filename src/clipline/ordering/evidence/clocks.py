@@ -128,7 +128,7 @@ def trusted(readings: Readings, devices: Sequence[Sequence[int]], lengths: np.nd
     choices = [_best(found) for found in misfits]
     # A format with too few clips to tell, such as one whose black bars were measured otherwise, goes with the rest.
     commonest = next((name for name, _ in Counter(filter(None, choices)).most_common(1)), None)
-    members = defaultdict(list)
+    members: dict[str, list[int]] = defaultdict(list)
     for device, choice, found in zip(devices, choices, misfits, strict=True):
         if name := choice or (commonest if commonest and found.get(commonest) is None else None):
             members[name] += device

@@ -44,7 +44,8 @@ def in_pictures(
 ) -> dict[int, dict[str, Reading]]:
     from clipline.media.burnt_clock import ClockReader
 
-    reader, found = ClockReader(), {}
+    reader = ClockReader()
+    found: dict[int, dict[str, Reading]] = {}
 
     def read(number: int) -> dict[str, Reading]:
         return _stored(clips[number], store, dict[str, Reading], reader.read)

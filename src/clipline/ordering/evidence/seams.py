@@ -9,8 +9,8 @@ from clipline.ordering import cues
 from clipline.ordering.cues import ClipCues
 from clipline.ordering.ends import Ends
 from clipline.ordering.evidence import likeness, motion
-from clipline.ordering.evidence.motion import Motion
 from clipline.ordering.evidence.likeness import Appearance
+from clipline.ordering.evidence.motion import Motion
 
 MAX_LEAD = 8.0
 
