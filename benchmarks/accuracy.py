@@ -1,82 +1,61 @@
-"""A model on a scene list, beside chance and the pixel baseline, with how well its confidences hold.
+"""`clipline.order` on the scenes of a list, beside chance and the pixel baseline.
 
-python benchmarks/accuracy.py SCENES [SPLIT] [MODEL]
+python benchmarks/accuracy.py SCENES SPLIT FOLDER [KIND...]
+
+Each span is encoded into a file of its own in FOLDER, once, at a random quality and under a name that says nothing.
 """
 
+import math
 import sys
 from collections import defaultdict
-from itertools import pairwise
+from functools import cache
+from itertools import pairwise, permutations
+from pathlib import Path
 
+import av
 import numpy as np
 
 import clipline
-from clipline.cache.store import Store
-from clipline.media.segments import Reader
-from clipline.ordering.ends import read_ends
-from clipline.ordering.result import SURE
-from clipline.ordering.sequence import solve
-from clipline.precedence.network import OrderNetwork
-from clipline.training.examples import prepare
-from clipline.training.metrics import Scores, mark
-from clipline.training.scoring import run_terms
-
-BINS = 10
+from clipline.files.digests import digest
+from clipline.media.container import Source
+from clipline.media.recode import recode
+from clipline.work import parallel_map
 
 
-def pixel_marks(examples):
-    """What a user could script: the order whose last frames are most like the next first frames, at 32×32."""
-    store, edges, marks = Store(), {}, []
-    for example in examples:
-        for clip in set(example.scene.clips) - edges.keys():
-            ends = read_ends(Reader(clip), store)
-            edges[clip] = np.float32([ends.tail.pictures[0], ends.head.pictures[0]]) / 255
-        last, first = np.stack([edges[clip] for clip in example.scene.clips], axis=1)
-        scores = -np.log(np.abs(last[:, None] - first).mean((2, 3, 4), dtype=float) + 1e-3)
-        marks.append(mark(scores, np.zeros_like(scores), np.arange(len(example))))
-    return marks
+@cache
+def edge_frames(file):
+    with av.open(file) as container:
+        first, *_, last = list(container.decode(video=0)) * 2
+    return [frame.reformat(32, 32, "rgb24", interpolation="AREA").to_ndarray() / 255 for frame in (first, last)]
 
 
-def joins(settings, terms):
-    """Each proposed join's confidence, and whether it is right."""
-    solution = solve(settings.seam_weight * terms.seams, settings.precedence(terms.violations))
-    right = [after == before + 1 for before, after in pairwise(terms.places[solution.order])]
-    return list(zip(solution.confidences, right, strict=True))
+def by_pixels(files):
+    """What a user could script: the order whose last frames are most like the next first frames."""
+    cost = {
+        (a, b): math.log(np.abs(edge_frames(a)[1] - edge_frames(b)[0]).mean() + 1e-3) for a, b in permutations(files, 2)
+    }
+    return list(min(permutations(sorted(files)), key=lambda order: sum(map(cost.get, pairwise(order)))))
 
 
-def calibration_error(confidence, right):
-    bins = (confidence * BINS).astype(int).clip(0, BINS - 1)
-    return np.abs(np.bincount(bins, confidence - right)).sum() / len(right)
+def main(scenes, split, folder, *kinds):
+    def file_of(clip):
+        file = Path(folder, f"{digest(clip.path.name, clip.span_seconds)}.mp4")
+        if not file.exists():
+            file.write_bytes(recode(Source(clip.path), *clip.span_seconds))
+        return file
 
-
-def report(examples, fitted):
-    """`fitted` holds each example's settings and terms."""
-    by_kind, pixels = defaultdict(list), pixel_marks(examples)
-    for index, example in enumerate(examples):
-        by_kind[example.scene.kind].append(index)
-    print(
-        "| Kind | Scenes | Chance | Pixels | clipline | Joins right | Joins sure | Sure and right | Calibration error |"
-    )
-    print("| ---" * 9 + " |")
-    for kind, chosen in [*sorted(by_kind.items()), ("all", range(len(examples)))]:
-        ours = Scores.of([fitted[index][1].mark(fitted[index][0]) for index in chosen])
-        confidence, right = np.transpose([join for index in chosen for join in joins(*fitted[index])])
-        sure, baseline = confidence >= SURE, Scores.of([pixels[index] for index in chosen]).accuracy
-        percents = ours.chance, baseline, ours.accuracy, 100 * right.mean(), 100 * sure.mean(), 100 * right[sure].mean()
-        cells = (
-            kind,
-            ours.scenes,
-            *(f"{value:.1f}" for value in percents),
-            f"{calibration_error(confidence, right):.3f}",
-        )
-        print("|", " | ".join(map(str, cells)), "|")
-
-
-def main(scenes, split="test", model="default"):
-    model = clipline.load_model(model)
-    chosen = clipline.datasets.read_scenes(scenes, max_clips=100).split(split)
-    examples = prepare(chosen, None, seam=True).examples
-    terms = run_terms(OrderNetwork.of(model), model.settings.architecture, examples)
-    report(examples, [(model.settings, scene) for scene in terms])
+    Path(folder).mkdir(exist_ok=True)
+    chosen = [scene for scene in clipline.datasets.read_scenes(scenes).split(split) if not kinds or scene.kind in kinds]
+    clips = list({clip for scene in chosen for clip in scene.clips})
+    files = dict(zip(clips, parallel_map(file_of, clips), strict=True))
+    marks = defaultdict(list)
+    for scene in chosen:
+        true = [files[clip] for clip in scene.clips]
+        chance = 1 / math.factorial(len(true))
+        marks[scene.kind].append((chance, by_pixels(true) == true, clipline.order(sorted(true)).paths == true))
+    print("| Kind | Scenes | Chance | Baseline | clipline |")
+    for kind, rows in sorted(marks.items()):
+        print(f"| `{kind}` | {len(rows)} |", " | ".join(f"{100 * share:.1f}" for share in np.mean(rows, 0)), "|")
 
 
 if __name__ == "__main__":

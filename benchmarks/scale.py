@@ -42,10 +42,10 @@ def main(video, folder, *counts):
             clips = list(map(str, cut(video, Path(folder), count)))
             new, again = (process(CLIPLINE, "order", "--json", *clips, env=env) for _ in range(2))
             true = {(a, b) for a, b in pairwise(clips) if a[:-8] == b[:-8]}
-            found = {(join["before"], join["after"]) for join in json.loads(new.output)["joins"]}
-            print(
-                f"{count} clips: {new}; again {again}; {len(true & found) / len(true):.1%} of joins found", flush=True
-            )
+            answer = json.loads(new.output)
+            found = {(join["before"], join["after"]) for join in answer["joins"]}
+            share, groups = len(true & found) / len(true), len(answer["groups"])
+            print(f"{count} clips: {new}; again {again}; {share:.1%} of joins found, in {groups} groups", flush=True)
 
 
 if __name__ == "__main__":

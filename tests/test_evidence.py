@@ -27,7 +27,7 @@ def takes(folder, options, suffix=".mp4", spans=TAKES, **size):
     for take in spans:
         recordings.append([])
         for start, seconds in take:
-            clip = folder / f"{random.Random(start).getrandbits(32):x}{suffix}"
+            clip = folder / f"{random.Random(str(start)).getrandbits(32):x}{suffix}"
             ffmpeg("-i", still(folder / ".still.mp4", seconds, start + 99, **size), *options(start, seconds), clip)
             recordings[-1].append(clip)
     return recordings

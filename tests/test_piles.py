@@ -60,12 +60,13 @@ def test_lost_seconds_and_a_cut_under_running_sound_do_not_split(tmp_path):
 
 
 @pytest.mark.parametrize("room_noise", [0, 0.02])
-def test_a_cut_under_running_sound_in_a_split_without_re_encoding(tmp_path, room_noise):
+@pytest.mark.parametrize("content_only", [False, True])
+def test_a_cut_under_running_sound_in_a_split_without_re_encoding(tmp_path, room_noise, content_only):
     sound = melody(3, 6) + np.random.default_rng(0).normal(0, room_noise, 6 * SAMPLE_RATE)
     whole = write_video(tmp_path / "whole.mp4", np.concatenate([scene(1, 3), scene(2, 3)]), sound=sound)
     ffmpeg("-i", whole, "-c", "copy", "-f", "segment", "-segment_times", 2.9, tmp_path / "%d.ts")
     clips = [tmp_path / "0.ts", tmp_path / "1.ts"]
-    assert clipline.order(clips, content_only=True).groups == [clips]
+    assert clipline.order(clips, content_only=content_only).groups == [clips]
 
 
 def test_a_shared_song_does_not_join_recordings(tmp_path):

@@ -11,7 +11,7 @@ from clipline.ordering.corrections import Corrections, Pair
 from clipline.ordering.evidence.content import Content
 from clipline.ordering.links import NEVER, Links
 from clipline.ordering.result import Join
-from clipline.ordering.tuning import SURE
+from clipline.ordering.tuning import MIN_CONFIDENCE, SURE
 
 # Precedence runs a backbone, and is too weak to overturn links that are this sure.
 SETTLED = 0.99
@@ -28,6 +28,7 @@ class Cover:
         self._rows = {(before, after): row for row, (before, after) in enumerate(links.pairs.tolist())}
         chosen = solver.best_cover(links.pairs, self._odds)
         self._likely = solver.confidences(links.pairs, self._odds, chosen)
+        chosen = [row for row in chosen if self._likely[row] >= MIN_CONFIDENCE]
         if strict:
             is_shown = self._touching | ~np.isnan(links.clock_gap_seconds)
             chosen = [row for row in chosen if is_shown[row] and self._likely[row] >= SURE]

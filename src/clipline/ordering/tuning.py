@@ -12,7 +12,7 @@ KIND_LINKS = 0.5  # and so many links say as much of whether it loses footage
 HABIT_ROUNDS = 6
 SAME_LENGTH, SAME_SIZE = 0.015, 0.003  # how closely a device keeps to its length or size, as shares
 MIN_FULL_SHARE = 0.35  # of a device's pieces
-SHORT_ODDS = -7.0  # of a successor, for a piece that is shorter than the rest
+SHORT_ODDS = -7.0, -11.0  # of touching and of a gap, after a piece that is shorter than the rest
 OTHER_FORMAT_ODDS, RARE_FORMAT_ODDS = -3.0, 1.5  # of a gap between clips that differ in format, or share a rare one
 
 # Repeats
@@ -33,5 +33,5 @@ COUNTER_ODDS = 4.0
 
 # A link counts as touching if that explains this share of its odds, or a clock puts its gap below these seconds.
 TOUCHING_SHARE, MIN_GAP_SECONDS = 0.8, 0.3
-# A join below this confidence is worth a look.
-SURE = 0.95
+# A join below the first confidence is worth a look, and one below the second is not made.
+SURE, MIN_CONFIDENCE = 0.95, 0.25

@@ -57,7 +57,11 @@ def card(
         rows |= {f"{kind} scenes": scores for kind, scores in validation.by_kind.items()}
         scored = [(name, s.scenes, f"{s.accuracy:.1f}", f"{s.chance:.1f}") for name, s in rows.items()]
         lines += _table("Validation", ("", "Scenes", "Wholly right, %", "Chance, %"), scored)
-        lines += ["", "These videos were left out of training. Only the weights of the terms were fitted on them."]
+        lines += [
+            "",
+            "These videos were left out of training. Only the weights of the terms, and the scale of the links' "
+            "odds, were fitted on them.",
+        ]
     lines += ["", f"![Training curves]({CURVES_FILE})"]
     sources = sorted(Counter((example.scene.source, example.scene.split) for example in examples).items())
     lines += _table(

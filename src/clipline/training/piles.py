@@ -31,6 +31,7 @@ HABITS: list[tuple[float, Habit]] = [
 ]
 BREAK_SECONDS = 12, 30  # between two takes of one camera
 ONE_RECORDING_SHARE, SPLIT_SHARE, STICKER_SHARE = 0.35, 0.3, 0.06
+HARD_CUT_SHARE = 0.08  # of the clips with sound
 CLIPS_PER_PILE, MAX_PILES, MAX_SOURCES = 1.3, 2500, 100
 
 
@@ -55,7 +56,10 @@ def draw_piles(scenes: Sequence[Scene], seed: int) -> list[Pile]:
 
     def describe(clip: Clip) -> Description:
         ends = read_ends(Reader(clip), store)
-        return Description.of(_roughened(ends, random.Random(ends.digest)))
+        luck = random.Random(ends.digest)
+        if ends.head.sound.any() and luck.random() < HARD_CUT_SHARE:
+            ends = _dubbed(ends, read_ends(Reader(luck.choice(clips)), store))
+        return Description.of(_roughened(ends, luck))
 
     described = dict(zip(clips, parallel_map(describe, clips), strict=True))
     measured: dict[tuple[Clip, Clip], np.ndarray] = {}
@@ -110,6 +114,13 @@ def _after(clip: Clip, clips: list[Clip], gap_seconds: Span, rng: random.Random)
     last = bisect_left(clips, (end + gap_seconds[1] + 1e-4, 0.0), key=_span)
     fitting = [other for other in clips[first:last] if _span(other)[1] > end]
     return rng.choice(fitting) if fitting else None
+
+
+def _dubbed(ends: Ends, other: Ends) -> Ends:
+    """Its sound under another clip's pictures. Hard cuts under running sound are common in films but few in any list."""
+    return replace(
+        ends, head=replace(other.head, sound=ends.head.sound), tail=replace(other.tail, sound=ends.tail.sound)
+    )
 
 
 def _roughened(ends: Ends, rng: random.Random) -> Ends:

@@ -52,7 +52,7 @@ def habit_odds(pairs: np.ndarray, odds: np.ndarray, short: Mapping[int, float]) 
     ending = np.array([short[clip] for clip in pairs[:, 0].tolist()]).reshape(-1, 1)
     full_pieces = len(short) - sum(short.values())
     for _ in range(tuning.HABIT_ROUNDS):
-        kinds = odds + shift + tuning.SHORT_ODDS * ending
+        kinds = odds + shift + ending * tuning.SHORT_ODDS
         either = np.logaddexp(*kinds.T)
         likely = probabilities(pairs, either)
         links = likely @ ((1 - ending) * np.exp(kinds - either[:, None]))
@@ -61,7 +61,7 @@ def habit_odds(pairs: np.ndarray, odds: np.ndarray, short: Mapping[int, float]) 
         going_on = links.sum() + tuning.HABIT_CLIPS * (1 - usual[2])
         ends = max(0, full_pieces - links.sum()) + tuning.HABIT_CLIPS * usual[2]
         shift = np.log(shares * going_on / ends / (usual[:2] / usual[2]))
-    return shift + tuning.SHORT_ODDS * ending
+    return shift + ending * tuning.SHORT_ODDS
 
 
 def _shortness(values: np.ndarray, slack: np.ndarray) -> np.ndarray | None:

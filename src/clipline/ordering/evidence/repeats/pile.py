@@ -4,6 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from clipline.media.encoding import encoding_of, packets_digest
 from clipline.ordering.ends import SECONDS
 from clipline.ordering.evidence.repeats import candidates
@@ -125,7 +127,7 @@ class _Search:
     def _trusted(self) -> list[Shared]:
         """Without those in footage that loops."""
         links = [(m.outer, m.inner, m.offset_seconds) for m in self.found if m.proved]
-        links += [(before, after, before.seconds) for before, after in self.touching]
+        links += [(before, after, before.seconds) for before, after in _closest(self.touching)]
         looping = _looping(links)
         return [m for m in self.found if m.inner in self.identical or not {m.outer, m.inner} & looping]
 
@@ -140,6 +142,22 @@ def _identical(clips: Sequence[Footage]) -> Iterable[Shared]:
     for same in sets.values():
         best = max(same, key=lambda clip: encoding_of(clip.clip.path).streams)
         yield from (Shared("copy", best, clip, 0.0, proved=True) for clip in same if clip is not best)
+
+
+def _closest(touching: set[tuple[Footage, Footage]]) -> list[tuple[Footage, Footage]]:
+    """One join for each end. In slow footage, a piece may also seem to run on into one that is further off."""
+
+    def distance(pair: tuple[Footage, Footage]) -> tuple[float, int, int]:
+        before, after = pair
+        return float(np.abs(before.tail.rows[-1] - after.head.rows[0].astype(float)).sum()), before.number, after.number
+
+    successor: dict[Footage, Footage] = {}
+    followers = set()
+    for before, after in sorted(touching, key=distance):
+        if before not in successor and after not in followers:
+            successor[before] = after
+            followers.add(after)
+    return list(successor.items())
 
 
 def _looping(links: list[tuple[Footage, Footage, float]]) -> set[Footage]:

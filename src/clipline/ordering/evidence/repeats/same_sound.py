@@ -13,7 +13,7 @@ from clipline.ordering.evidence.repeats.footage import Footage
 
 RATE = 32000
 WINDOW = 1024
-BAND_STARTS = np.unique(np.geomspace(2, WINDOW // 2 - 64, 28).astype(int))
+BAND_STARTS = np.unique(np.geomspace(2, WINDOW // 2 - 64, 56).astype(int))
 WINDOWS_PER_MOMENT = 6
 # Encoders keep the waveform up to about 2 kHz. Above that they may keep only the loudness of each band.
 WAVEFORM_BANDS = BAND_STARTS < 2000 * WINDOW / RATE
@@ -29,7 +29,7 @@ MAX_LEAD_SECONDS = 60.0
 # In power: what cannot be heard at all, and what cannot be heard beside the loudest band of its moment.
 INAUDIBLE, MASKED = 1e-7, 0.003
 # In power: how much louder one band may be than in the other clip, and how much the whole.
-MAX_LOUDER, MAX_GAIN = 5, 16
+MAX_LOUDER, MAX_GAIN = 3, 16
 MIN_COSINE = 0.6
 
 
