@@ -69,7 +69,8 @@ def write_take(folder, video, start, count, seed):
         if index != missing:
             ffmpeg("-i", touching, "-c", "copy", "-output_ts_offset", 1 + offset, new("stream", ".ts"))
             stamp = f"drawtext=text='%{{pts\\:gmtime\\:{clock + offset + later:.2f}}}':fontsize=14:fontcolor=white"
-            plain = *length, "-vf", SHAPE, *QUALITY, lossy := new("gaps")
+            lossy = new("gaps")
+            plain = *length, "-vf", SHAPE, *QUALITY, lossy
             stamped = *length, "-vf", f"{SHAPE},{stamp}:borderw=1:x=8:y=8", *QUALITY, new("stamped")
             ffmpeg("-ss", start + offset + later, "-i", video, *plain, *stamped)
             times = *dated(clock + offset + later), new("dated"), *dated(1.7e9 + rng.uniform(0, 120)), new("misdated")

@@ -84,7 +84,8 @@ def test_one_clip_and_the_same_clip_twice(pieces):
 
 def test_content_that_cannot_tell_is_marked(tmp_path):
     picture = panning(7, 1)
-    (join,) = clipline.order([write_video(tmp_path / f"{n}.mp4", picture.repeat(n, 0)) for n in (60, 70)]).joins
+    clips = [write_video(tmp_path / f"{n}.mp4", picture.repeat(n, 0)) for n in (60, 70)]
+    (join,) = clipline.order(clips, one_sequence=True).joins
     assert join.confidence < 0.8
     assert "still" in join.doubt
 
@@ -162,9 +163,9 @@ def test_both_terms_of_the_default_model_run_and_tell_clips_apart(pieces):
 
 def test_the_backbone_runs_only_where_seams_leave_doubt(empty_store, two_terms, pieces, unrelated):
     assert clipline.order(pieces, model=two_terms).paths == pieces
-    assert len(list(empty_store.iterdir())) == len(pieces) + 1  # their ends, and what those say
-    clipline.order(unrelated[0], model=two_terms)
-    assert len(list(empty_store.iterdir())) == len(pieces) + 2 + 2 * len(unrelated[0])
+    assert len(list(empty_store.iterdir())) == 2 * len(pieces) + 1  # their ends and clocks, and what those say
+    clipline.order(unrelated[0], model=two_terms, content_only=True)
+    assert len(list(empty_store.iterdir())) == 2 * len(pieces) + 2 + 2 * len(unrelated[0])
 
 
 @pytest.mark.parametrize(

@@ -110,7 +110,7 @@ def _unsettled(devices: Sequence[list[int]], lines: Sequence[TimeLine], seen: Se
 
     def is_open(device: list[int]) -> bool:
         loose = [clip for clip in device if clip not in followed]
-        return len(loose) > len(device) / 2 or len(in_doubt.intersection(loose)) > len(device) / 10
+        return len(loose) > len(device) / 2 or len(in_doubt.intersection(loose)) > max(1, len(device) / 10)
 
     return [device for device in devices if len(device) > 1 and timed.isdisjoint(device) and is_open(device)]
 

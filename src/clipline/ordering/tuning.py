@@ -7,6 +7,7 @@ MAX_OPEN_ENDS = 24  # and every pair of the ends that those leave open, if they 
 
 # Habits. The shares of clips that are followed at once, after a gap, and by nothing, in the piles of training.
 USUAL_SHARES = 0.3, 0.38, 0.32
+USUAL_CLIPS = 30  # in the larger ones of those piles
 HABIT_CLIPS = 5  # a pile of this many clips says as much of its habits as those shares do
 KIND_LINKS = 0.5  # and so many links say as much of whether it loses footage
 HABIT_ROUNDS = 6

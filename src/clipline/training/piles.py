@@ -117,7 +117,7 @@ def _after(clip: Clip, clips: list[Clip], gap_seconds: Span, rng: random.Random)
 
 
 def _dubbed(ends: Ends, other: Ends) -> Ends:
-    """Its sound under another clip's pictures. Hard cuts under running sound are common in films but few in any list."""
+    """Its sound under another clip's pictures. Hard cuts under running sound are common in films, but few in a list."""
     return replace(
         ends, head=replace(other.head, sound=ends.head.sound), tail=replace(other.tail, sound=ends.tail.sound)
     )

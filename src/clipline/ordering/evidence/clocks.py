@@ -81,7 +81,7 @@ class TimeLine:
         pairs = np.column_stack([self.clips[rows], self.clips[places[rows, columns]]])
         return pairs[self.fits(pairs, np.zeros(len(pairs)))]
 
-    def misfit(self, seen: Seen) -> float | None:
+    def misfit(self, seen: Seen, device_clips: int) -> float | None:
         """How far its gaps stray from the usual one, in seconds; infinite if it is wrong; None if nothing shows."""
         gaps, slack = self.gaps(seen.pairs), self.slack(seen.pairs)
         known, fits = ~np.isnan(gaps), self.fits(seen.pairs, seen.overlap_seconds)
@@ -104,7 +104,8 @@ class TimeLine:
             return np.inf
         strays = np.abs(np.append(gaps[known], self.gaps(steps)) - self.usual_gap_seconds).clip(max=self.piece_seconds)
         stray = np.average(strays, weights=np.append(weights[known], np.full(len(steps), 0.1)))
-        return float(stray + np.nanmedian(self.errors))
+        unread = 1 - len(self.clips) / device_clips  # a clip without a reading counts as straying by a whole piece
+        return float(stray + np.nanmedian(self.errors) + unread * self.piece_seconds)
 
     def _alone(self) -> np.ndarray:
         starts = self.starts[self.clips]
@@ -124,7 +125,7 @@ class TimeLine:
 
 def trusted(readings: Readings, devices: Sequence[Sequence[int]], lengths: np.ndarray, seen: Seen) -> list[TimeLine]:
     """The best clock of each device, if it has a good one. Devices that trust the same clock share its time line."""
-    misfits = [{line.name: line.misfit(seen) for line in _time_lines(readings, d, lengths, seen)} for d in devices]
+    misfits = [{line.name: line.misfit(seen, len(d)) for line in _time_lines(readings, d, lengths, seen)} for d in devices]
     choices = [_best(found) for found in misfits]
     # A format with too few clips to tell, such as one whose black bars were measured otherwise, goes with the rest.
     commonest = next((name for name, _ in Counter(filter(None, choices)).most_common(1)), None)

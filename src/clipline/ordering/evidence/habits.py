@@ -51,6 +51,8 @@ def habit_odds(pairs: np.ndarray, odds: np.ndarray, short: Mapping[int, float]) 
     usual, shift = np.array(tuning.USUAL_SHARES), np.zeros(2)
     ending = np.array([short[clip] for clip in pairs[:, 0].tolist()]).reshape(-1, 1)
     full_pieces = len(short) - sum(short.values())
+    # The larger the pile, the more strangers happen to look alike.
+    crowding = np.array([0, math.log(max(1, len(short) / tuning.USUAL_CLIPS))])
     for _ in range(tuning.HABIT_ROUNDS):
         kinds = odds + shift + ending * tuning.SHORT_ODDS
         either = np.logaddexp(*kinds.T)
@@ -60,7 +62,7 @@ def habit_odds(pairs: np.ndarray, odds: np.ndarray, short: Mapping[int, float]) 
         shares = (links + tuning.KIND_LINKS * usual[:2]) / (links.sum() + tuning.KIND_LINKS * usual[:2].sum())
         going_on = links.sum() + tuning.HABIT_CLIPS * (1 - usual[2])
         ends = max(0, full_pieces - links.sum()) + tuning.HABIT_CLIPS * usual[2]
-        shift = np.log(shares * going_on / ends / (usual[:2] / usual[2]))
+        shift = np.log(shares * going_on / ends / (usual[:2] / usual[2])) - crowding
     return shift + ending * tuning.SHORT_ODDS
 
 
@@ -74,5 +76,5 @@ def _shortness(values: np.ndarray, slack: np.ndarray) -> np.ndarray | None:
         return None
     # Two equal pieces may be chance, and five are not. A length that many share is another device's.
     certainty = min(1, (alike[usual] - 1.5) / 3.5)
-    is_short = (values < values[usual] - 2 * slack) & (alike <= max(1, alike[usual] / 4))
+    is_short = (values < values[usual] - 2 * slack) & (alike <= max(2, alike[usual] / 4))
     return np.where(is_short, certainty, 0)
