@@ -20,9 +20,10 @@ from clipline.ordering.ends import Ends, read_ends
 from clipline.ordering.evidence.content import Content, gather
 from clipline.ordering.links import all_links, content_links
 from clipline.ordering.model import Model, load_model
-from clipline.ordering.recordings import SETTLED, Cover
+from clipline.ordering.recordings import Cover
 from clipline.ordering.result import Duplicate, Ordering
 from clipline.ordering.sequence import MAX_EXACT
+from clipline.ordering.tuning import SETTLED
 from clipline.runtime import Precision
 from clipline.work import each_readable, small_matrices
 

@@ -17,9 +17,6 @@ from clipline.ordering.evidence.readings import Stated
 from clipline.ordering.solver import probabilities
 
 TOUCH, GAP = 0, 1
-NEVER = -50.0
-# For a pair that only a clock proposes: the search for alike ends passed it over.
-UNMEASURED_ODDS = -8.0, -5.0
 CLOCK_REASONS = {
     "stream": "the stream runs on",
     "timecode": "the timecode",
@@ -56,16 +53,15 @@ class Links:
         if not np.isnan(self.overlap_seconds[row]):
             return "the footage overlaps"
         if name := self.clock_names[row].partition(",")[0]:
-            return (
-                "the stream's timestamps" if name == "stream" and self.clock_gap_seconds[row] else CLOCK_REASONS[name]
-            )
+            is_broken_stream = name == "stream" and self.clock_gap_seconds[row] > 0
+            return "the stream's timestamps" if is_broken_stream else CLOCK_REASONS[name]
         return "the footage runs on" if self.touching[row] else "the footage fits across a gap"
 
     def with_pairs(self, more: np.ndarray) -> "Links":
         """For links that no clock has been applied to."""
         known = set(map(tuple, self.pairs.tolist()))
         new = np.array([pair for pair in more.tolist() if tuple(pair) not in known], np.int64).reshape(-1, 2)
-        kinds = np.concatenate([self.kinds, np.tile(UNMEASURED_ODDS, (len(new), 1))])
+        kinds = np.concatenate([self.kinds, np.tile(tuning.UNMEASURED_ODDS, (len(new), 1))])
         return Links.of(np.concatenate([self.pairs, new]), kinds, np.append(self.overlap_seconds, [np.nan] * len(new)))
 
 
@@ -123,16 +119,17 @@ def _apply_clock(links: Links, line: TimeLine, after_short: np.ndarray) -> None:
     links.overlap_seconds[misfits] = np.nan  # a repeat that a trusted clock contradicts proves nothing
 
     apart, close = fits & (gaps > slack), fits & (gaps + slack < tuning.MIN_GAP_SECONDS)
-    links.kinds[apart] = np.column_stack(
-        [np.full(apart.sum(), NEVER), links.odds[apart].clip(max=tuning.ONLY_FIT_ODDS)]
-    )
-    links.kinds[close] = np.column_stack([links.odds[close], np.full(close.sum(), NEVER)])
+    # The clock says which kind a link is, whichever the content took it for.
+    odds = links.odds
+    links.kinds[apart | close] = tuning.NEVER
+    links.kinds[apart, GAP] = odds[apart].clip(max=tuning.ONLY_FIT_ODDS)
+    links.kinds[close, TOUCH] = odds[close]
+
     usual = line.is_usual(links.pairs)
     # After a short piece the device was stopped, unless the next follows just as it does at other joins.
     only = line.is_only_one(links.pairs) & (~after_short | (usual & (gaps < line.piece_seconds / 2)))
-    lift = np.where(
-        only, tuning.ONLY_FIT_ODDS + (tuning.LEAST_CONTENT_ODDS - links.odds).clip(0), tuning.SHARED_FIT_ODDS
-    )
+    pardon = (tuning.LEAST_CONTENT_ODDS - links.odds).clip(0)
+    lift = np.where(only, tuning.ONLY_FIT_ODDS + pardon, tuning.SHARED_FIT_ODDS)
     links.kinds[fits] += (lift + np.where(usual, 0, tuning.ODD_GAP_ODDS))[fits, None]
 
     # A rough clock cannot tell a short gap from none, but the content may.

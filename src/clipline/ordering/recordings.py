@@ -9,12 +9,9 @@ import numpy as np
 from clipline.ordering import sequence, solver
 from clipline.ordering.corrections import Corrections, Pair
 from clipline.ordering.evidence.content import Content
-from clipline.ordering.links import NEVER, Links
+from clipline.ordering.links import Links
 from clipline.ordering.result import Join
-from clipline.ordering.tuning import MIN_CONFIDENCE, SURE
-
-# Precedence runs a backbone, and is too weak to overturn links that are this sure.
-SETTLED = 0.99
+from clipline.ordering.tuning import MIN_CONFIDENCE, NEVER, SURE
 
 Block = list[int]
 

@@ -1,5 +1,7 @@
 """The constants of the pile's model. Odds are natural logarithms, and a link at 0 is as likely as ending there."""
 
+NEVER = -50.0
+
 # Candidates
 MAX_ALL_PAIRS = 8  # up to this many clips, every pair is measured
 NEAREST = 3  # past it, so many for each description of an end, each way
@@ -31,8 +33,13 @@ LEAST_CONTENT_ODDS = -1.0  # the most that unlike pictures can say against the o
 ODD_GAP_ODDS = -1.5
 MISFIT_TOUCH_ODDS, MISFIT_GAP_ODDS = -8.0, -14.0
 COUNTER_ODDS = 4.0
+UNMEASURED_ODDS = -8.0, -5.0  # for a pair that only a clock proposes: the search for alike ends passed it over
+CLOCK_CANDIDATES = 32
+PROBED_CLIPS = 3  # if so many of a device show no clock in the picture, none does
 
 # A link counts as touching if that explains this share of its odds, or a clock puts its gap below these seconds.
 TOUCHING_SHARE, MIN_GAP_SECONDS = 0.8, 0.3
 # A join below the first confidence is worth a look, and one below the second is not made.
 SURE, MIN_CONFIDENCE = 0.95, 0.25
+# Precedence runs a backbone, and is too weak to overturn links that are this sure.
+SETTLED = 0.99

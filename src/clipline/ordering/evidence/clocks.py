@@ -14,7 +14,6 @@ from clipline.ordering import tuning
 
 Readings = Mapping[int, Mapping[str, Reading]]  # for each clip, by the clock's name
 AT_THE_END = ", at the end"  # a creation time may mark either end of its file
-MAX_CANDIDATES = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +75,7 @@ class TimeLine:
     def candidates(self) -> np.ndarray:
         """Each clip with those that start soon after its middle, if they fit."""
         middles = self.starts[self.clips] + self.lengths[self.clips] / 2
-        places = np.searchsorted(self.starts[self.clips], middles)[:, None] + np.arange(MAX_CANDIDATES)
+        places = np.searchsorted(self.starts[self.clips], middles)[:, None] + np.arange(tuning.CLOCK_CANDIDATES)
         rows, columns = (places < len(self.clips)).nonzero()
         pairs = np.column_stack([self.clips[rows], self.clips[places[rows, columns]]])
         return pairs[self.fits(pairs, np.zeros(len(pairs)))]
@@ -125,7 +124,9 @@ class TimeLine:
 
 def trusted(readings: Readings, devices: Sequence[Sequence[int]], lengths: np.ndarray, seen: Seen) -> list[TimeLine]:
     """The best clock of each device, if it has a good one. Devices that trust the same clock share its time line."""
-    misfits = [{line.name: line.misfit(seen, len(d)) for line in _time_lines(readings, d, lengths, seen)} for d in devices]
+    misfits = [
+        {line.name: line.misfit(seen, len(d)) for line in _time_lines(readings, d, lengths, seen)} for d in devices
+    ]
     choices = [_best(found) for found in misfits]
     # A format with too few clips to tell, such as one whose black bars were measured otherwise, goes with the rest.
     commonest = next((name for name, _ in Counter(filter(None, choices)).most_common(1)), None)

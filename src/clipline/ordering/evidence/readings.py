@@ -1,7 +1,6 @@
 """The clocks and counters of a pile's clips, kept in the store."""
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
@@ -13,11 +12,10 @@ from clipline.cache.store import Entry, Store
 from clipline.errors import ClipError
 from clipline.media.clip import Clip
 from clipline.media.clocks import Counters, Reading, container_clocks, stream_counters
+from clipline.ordering import tuning
 from clipline.work import parallel_map, track
 
 VERSION = 1
-# A device whose first few clips show no clock has none. Searching a picture for text is slow.
-PROBED_CLIPS = 3
 
 Value = TypeVar("Value")
 
@@ -32,9 +30,7 @@ class Stated:
 
 def in_containers(clips: Mapping[int, Clip], store: Store) -> dict[int, Stated]:
     def read(clip: Clip) -> Stated:
-        with suppress(ClipError):  # its content was read, and is enough
-            return _stored(clip, store, Stated, lambda path: Stated(container_clocks(path), stream_counters(path)))
-        return Stated()
+        return _stored(clip, store, Stated, lambda path: Stated(container_clocks(path), stream_counters(path)))
 
     return dict(zip(clips, parallel_map(read, clips.values()), strict=True))
 
@@ -54,7 +50,7 @@ def in_pictures(
         return _stored(clips[number], store, bool, reader.has_clock)
 
     for device in devices:
-        if any(list(parallel_map(has_clock, device[:PROBED_CLIPS]))):
+        if any(list(parallel_map(has_clock, device[: tuning.PROBED_CLIPS]))):
             readings = track(parallel_map(read, device), "Reading the clock in the picture", len(device))
             found |= dict(zip(device, readings, strict=True))
     return found
@@ -64,5 +60,8 @@ def _stored(clip: Clip, store: Store, kind: type[Value], read: Callable[[Path], 
     def compute() -> Entry:
         return Entry({"json": np.frombuffer(msgspec.json.encode(read(clip.path)), np.uint8)})
 
-    entry = store.fetch_one(clip, ("clocks", kind.__name__, VERSION), compute)
+    try:
+        entry = store.fetch_one(clip, ("clocks", kind.__name__, VERSION), compute)
+    except ClipError:  # its ends were read, and the content can order it without a clock
+        return kind()
     return msgspec.json.decode(entry.arrays["json"].tobytes(), type=kind)
