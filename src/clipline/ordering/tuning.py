@@ -5,7 +5,7 @@ NEVER = -50.0
 # Candidates
 MAX_ALL_PAIRS = 8  # up to this many clips, every pair is measured
 NEAREST = 3  # past it, so many for each description of an end, each way
-MAX_OPEN_ENDS = 24  # and every pair of the ends that those leave open, if they are this few
+MAX_OPEN_ENDS = 48  # and every pair of the ends that those leave open, if they are this few
 
 # Habits. The shares of clips that are followed at once, after a gap, and by nothing, in the piles of training.
 USUAL_SHARES = 0.3, 0.38, 0.32

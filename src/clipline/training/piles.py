@@ -30,8 +30,8 @@ HABITS: list[tuple[float, Habit]] = [
     (0.04, lambda rng: OVERLAP),
 ]
 BREAK_SECONDS = 12, 30  # between two takes of one camera
-ONE_RECORDING_SHARE, SPLIT_SHARE, STICKER_SHARE = 0.35, 0.3, 0.06
-HARD_CUT_SHARE = 0.08  # of the clips with sound
+ONE_RECORDING_SHARE, SPLIT_SHARE, STICKER_SHARE = 0.35, 0.4, 0.06
+HARD_CUT_SHARE = 0.12  # of the clips with sound
 CLIPS_PER_PILE, MAX_PILES, MAX_SOURCES = 1.3, 2500, 100
 
 
@@ -67,7 +67,8 @@ def draw_piles(scenes: Sequence[Scene], seed: int) -> list[Pile]:
     def pile(plan: list[list[Clip]]) -> Pile:
         members = [clip for recording in plan for clip in recording]
         number = {clip: index for index, clip in enumerate(members)}
-        pairs = sorted(candidate_pairs({number[clip]: described[clip] for clip in members}))
+        numbered = {number[clip]: described[clip] for clip in members}
+        pairs = sorted(candidate_pairs(numbered, numbered))
         named = [(members[before], members[after]) for before, after in pairs]
         for pair in named:
             if pair not in measured:
@@ -126,7 +127,7 @@ def _dubbed(ends: Ends, other: Ends) -> Ends:
 def _roughened(ends: Ends, rng: random.Random) -> Ends:
     """Some clips as a split without re-encoding leaves them, and some with a sticker or a caption of their own."""
     head, tail = ends.head, ends.tail
-    if len(head.sound) > 1000 and rng.random() < SPLIT_SHARE:
+    if len(head.sound) > 2000 and rng.random() < SPLIT_SHARE:
         head = _first_packet_spoilt(head, rng)
     if rng.random() < STICKER_SHARE:
         height, width = rng.choice([(3, 22), (8, 6), (5, 14)])
@@ -139,7 +140,7 @@ def _roughened(ends: Ends, rng: random.Random) -> Ends:
 
 def _first_packet_spoilt(head: End, rng: random.Random) -> End:
     """It is lost, or fades in."""
-    sound, packet = head.sound.astype(np.float32), rng.choice([340, 370, 740])
+    sound, packet = head.sound.astype(np.float32), rng.choice([340, 370, 740, 1024])
     if rng.random() < 0.5:
         sound[:packet] *= np.linspace(0, 1, packet)
         return replace(head, sound=sound)

@@ -6,7 +6,6 @@ It is stored whole, so that the same clips are solved again with no cue measured
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cache
-from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +16,7 @@ from clipline.media.clip import Clip
 from clipline.ordering import tuning
 from clipline.ordering.ends import Ends
 from clipline.ordering.evidence import seams
+from clipline.ordering.evidence.habits import habit_odds
 from clipline.ordering.evidence.neighbours import candidate_pairs
 from clipline.ordering.evidence.repeats import Footage, Repeats, find_repeats
 from clipline.ordering.evidence.seams import Description
@@ -67,8 +67,8 @@ def _measure(described: list[Description], repeats: Repeats, model: Model) -> Co
             rows[before, after] = seams.measure(kept[before], kept[after])
         return _odds(rows, repeats, model)
 
-    pairs, odds = add(candidate_pairs(kept) | repeats.overlaps.keys())
-    if more := _between_open_ends(list(kept), pairs, odds) - rows.keys():
+    pairs, odds = add(candidate_pairs(kept, kept) | repeats.overlaps.keys())
+    if more := _between_open_ends(kept, pairs, odds) - rows.keys():
         pairs, odds = add(more)
     copies = [repeats.copies.get(number, (number, None)) for number in range(len(described))]
     return Content(
@@ -95,13 +95,12 @@ def _odds(rows: Mapping[Pair, np.ndarray], repeats: Repeats, model: Model) -> tu
     return pairs, odds
 
 
-def _between_open_ends(clips: list[int], pairs: np.ndarray, odds: np.ndarray) -> set[Pair]:
-    """The quick search misses some joins, such as those at a hard cut."""
+def _between_open_ends(clips: Mapping[int, Description], pairs: np.ndarray, odds: np.ndarray) -> set[Pair]:
+    """The first search misses some joins, such as those at a hard cut. Among fewer ends it finds more."""
+    odds = odds + habit_odds(pairs, odds, dict.fromkeys(clips, 0.0))
     sure = pairs[probabilities(pairs, np.logaddexp(*odds.T)) > tuning.SURE]
-    tails, heads = (set(clips) - set(taken.tolist()) for taken in sure.T)
-    if len(tails) > tuning.MAX_OPEN_ENDS:
-        return set()
-    return {(before, after) for before, after in product(tails, heads) if before != after}
+    tails, heads = ({clip: clips[clip] for clip in sorted(clips.keys() - taken.tolist())} for taken in sure.T)
+    return candidate_pairs(tails, heads, all_up_to=tuning.MAX_OPEN_ENDS)
 
 
 @cache

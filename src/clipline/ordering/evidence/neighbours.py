@@ -1,7 +1,7 @@
 """Which of many seams are worth measuring, so that the cues run on about n·k pairs and not n²."""
 
 from collections.abc import Callable, Mapping
-from itertools import permutations
+from itertools import product
 
 import numpy as np
 
@@ -20,16 +20,19 @@ SKETCHES: list[Callable[[EndCues], np.ndarray | None]] = [
 ]
 
 
-def candidate_pairs(clips: Mapping[int, Description]) -> set[tuple[int, int]]:
-    if len(clips) <= tuning.MAX_ALL_PAIRS:
-        return set(permutations(clips, 2))
+def candidate_pairs(
+    before: Mapping[int, Description], after: Mapping[int, Description], *, all_up_to: int = tuning.MAX_ALL_PAIRS
+) -> set[tuple[int, int]]:
+    """From the tails of some clips to the heads of others, or of the same."""
+    if max(len(before), len(after)) <= all_up_to:
+        return {(a, b) for a, b in product(before, after) if a != b}
     pairs: set[tuple[int, int]] = set()
     for sketch in SKETCHES:
-        tails = {number: row for number, clip in clips.items() if (row := sketch(clip.cues.tail)) is not None}
-        heads = {number: row for number, clip in clips.items() if (row := sketch(clip.cues.head)) is not None}
+        tails = {number: row for number, clip in before.items() if (row := sketch(clip.cues.tail)) is not None}
+        heads = {number: row for number, clip in after.items() if (row := sketch(clip.cues.head)) is not None}
         if tails and heads:
             pairs |= _nearest(tails, heads, tuning.NEAREST)
-            pairs |= {(before, after) for after, before in _nearest(heads, tails, tuning.NEAREST)}
+            pairs |= {(a, b) for b, a in _nearest(heads, tails, tuning.NEAREST)}
     return pairs
 
 
