@@ -310,3 +310,18 @@ def test_the_papers_lists_resolve_against_a_folder_and_its_subtitles(tmp_path, p
         assert [clip.text for clip in listing.scenes[0].clips] == ["", "the door", "", ""]
     assert describe(listing).segments == {3: 4}
     assert clipline.training.evaluate(listing).accuracy == 100
+
+
+def test_links_are_fitted_on_piles_of_enough_videos(tmp_path):
+    tints = np.random.default_rng(0).uniform(0.2, 1, (13, 3))
+    for seed, tint in enumerate(tints):
+        write_video(tmp_path / "videos" / f"{seed}.mp4", panning(seed, 24 * 14, tint=tint, width=64, height=36))
+    build(tmp_path / "videos", tmp_path / "scenes.jsonl", extra=100, test=0)
+    recipe = clipline.training.Recipe(modalities="none", steps=100)
+    model = clipline.training.train(tmp_path / "scenes.jsonl", tmp_path / "model", recipe=recipe).model
+    assert set(model.settings.networks) == {"seam", "links"}
+    recordings = []
+    for seed, tint in (20, (1, 0.4, 0.3)), (21, (0.3, 0.5, 1)):
+        parts = np.split(panning(seed, 24 * 9, tint=tint, width=64, height=36), 3)
+        recordings.append([write_video(tmp_path / "pile" / f"{seed}-{i}.mp4", part) for i, part in enumerate(parts)])
+    assert sorted(clipline.order(tmp_path / "pile", model=model, content_only=True).groups) == recordings

@@ -127,3 +127,10 @@ def test_fifty_unrelated_clips_stay_apart(tmp_path):
     for seed, tint in enumerate(tints):
         write_video(tmp_path / f"{seed}.mp4", panning(seed, 36, tint=tint))
     assert clipline.order(tmp_path).joins == []
+
+
+@pytest.mark.parametrize(("width", "height"), [(2, 2), (1000, 4), (4, 1000)])
+def test_pictures_of_any_shape_are_searched_for_a_clock(tmp_path, width, height):
+    for seed in 0, 1:
+        write_video(tmp_path / f"{seed}.mp4", panning(seed, 30, width=width, height=height))
+    assert len(clipline.order(tmp_path).paths) == 2
