@@ -4,10 +4,12 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from clipline.export.cuts import Cut, seconds_of
-from clipline.files.manifest import LeftOut, Piece, Recording, Stamp
+from clipline.export.cuts import seconds_of
+from clipline.export.runs import Run
+from clipline.files.manifest import Companion, LeftOut, Piece, Recording, Stamp
 from clipline.files.outputs import located
 from clipline.joining import Part
+from clipline.media.companions import companions_of
 from clipline.media.subtitles import find_sidecars
 from clipline.ordering import Duplicate
 from clipline.work import parallel_map
@@ -24,20 +26,25 @@ class Totals:
     without_sound: list[Path] = field(default_factory=list)
 
 
-def describe_pieces(cuts: list[Cut], parts: list[Part], folder: Path) -> list[Piece]:
+def describe_pieces(runs: list[Run], run_parts: list[Part], folder: Path) -> list[Piece]:
+    cuts = [cut for run in runs for cut in run.cuts]
+    parts = [part for run, part in zip(runs, run_parts, strict=True) for _ in run.cuts]
+    offsets = [offset for run in runs for offset in run.offsets_seconds]
+    starts = [part.start_seconds + min(offset, part.seconds) for part, offset in zip(parts, offsets, strict=True)]
     stamps = parallel_map(Stamp.of, [cut.path for cut in cuts])
     overlaps = [cut.repeated_seconds for cut in cuts[1:]] + [0.0]
-    ends = [part.start_seconds for part in parts[1:]] + [parts[-1].start_seconds + parts[-1].seconds]
+    ends = [*starts[1:], parts[-1].start_seconds + parts[-1].seconds]
     return [
         Piece(
             path=_relative(cut.path, folder),
-            start_seconds=round(part.start_seconds, 6),
-            used_seconds=round(end - part.start_seconds, 6),
+            start_seconds=round(start, 6),
+            used_seconds=round(end - start, 6),
             trimmed_seconds=overlap,
             has_sound=bool(part.tracks),
             stamp=stamp,
+            companions=[Companion(_relative(file, folder), Stamp.of(file)) for file in companions_of(cut.path)],
         )
-        for cut, part, end, overlap, stamp in zip(cuts, parts, ends, overlaps, stamps, strict=True)
+        for cut, part, start, end, overlap, stamp in zip(cuts, parts, starts, ends, overlaps, stamps, strict=True)
     ]
 
 

@@ -8,6 +8,7 @@ from clipline.cache.store import Store
 from clipline.errors import ClipError
 from clipline.files.outputs import Inputs
 from clipline.media.clip import Clip
+from clipline.media.companions import companions_of
 from clipline.media.segments import Reader
 from clipline.ordering import Join, Ordering
 from clipline.ordering.ends import read_ends
@@ -57,6 +58,7 @@ def seconds_of(clip: Path) -> float:
 def inputs_of(ordering: Ordering) -> Inputs:
     clips = [*ordering.paths, *(clip for group in ordering.groups for clip in group)]
     clips += [failure.path for failure in ordering.failed]
+    clips += [companion for clip in clips for companion in companions_of(clip)]
     if isinstance(ordering, SavedOrdering):
         return Inputs(list(dict.fromkeys(clips + ordering.unused)), [ordering.file])
     return Inputs(list(dict.fromkeys(clips)))

@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 
 from clipline.files.digests import portable_fingerprint
-from clipline.files.manifest import Piece, Recording, read_manifest, write_manifest
+from clipline.files.manifest import Companion, Piece, Recording, read_manifest, write_manifest
 from clipline.files.outputs import SUBTITLE_SUFFIXES, Inputs, check_outputs, located
 from clipline.media.discover import VIDEO_SUFFIXES
 
@@ -127,12 +127,12 @@ class VideoFolder:
                 return f"{output.name} is {self._listed_inputs[file]}"
             if file.is_symlink() or (file.exists() and not output.stamp.fits(file)):
                 return f"{output.name} was changed since clipline wrote it"
-        for piece in recording.pieces:
+        for piece in recording.sources:
             if not self._is_there(piece):
                 return f"its piece {Path(piece.path).name} is gone or changed, so it may be the only copy"
         return None
 
-    def _is_there(self, piece: Piece) -> bool:
+    def _is_there(self, piece: Piece | Companion) -> bool:
         """Where it was, or among today's clips under any name."""
         place = Path(os.path.realpath(self.path / piece.path))
         if place not in self._listed_places and piece.stamp.fits(place):  # a listed file may be about to go

@@ -10,6 +10,7 @@ from clipline.export.captions import subtitles_of
 from clipline.export.cuts import cuts_of, inputs_of
 from clipline.export.folder import Kept, VideoFolder
 from clipline.export.parts import parts_of
+from clipline.export.runs import as_excerpts, runs_of
 from clipline.files.manifest import Output, Recording, Stamp
 from clipline.files.writing import copy_atomically, remove_abandoned, write_atomically
 from clipline.joining import suffix_for, write_joined
@@ -71,16 +72,17 @@ def _write_recording(
     duplicates = [copy for copy in _copies_of(clips, ordering.duplicates) if copy.path.exists()]
     try:
         (cuts,) = cuts_of(ordering, [clips])
-        parts = parts_of(cuts)
+        runs = runs_of(cuts)
+        parts = parts_of(runs)
         # Before they are read, so that a piece that changes meanwhile counts as changed.
-        pieces = describe_pieces(cuts, parts, out.path)
+        pieces = describe_pieces(runs, parts, out.path)
         left_out = describe_duplicates(duplicates, out.path)
-        subtitles, subtitle_notes = subtitles_of(parts, duplicates, encoding)
+        subtitles, subtitle_notes = subtitles_of(parts, duplicates + as_excerpts(runs), encoding)
     except ClipError:
         out.skip_number()
         raise
 
-    is_lone = len(clips) == 1
+    is_lone = len(clips) == 1 and parts[0].source.is_plain
     suffix = clips[0].suffix if is_lone else suffix_for(parts)
     stem = out.next_stem([suffix, *subtitles])
     video = out.path / f"{stem}{suffix}"

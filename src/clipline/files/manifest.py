@@ -49,13 +49,21 @@ class Output(Struct):
     stamp: Stamp
 
 
-class Piece(Struct):
+class Companion(Struct):
+    """A file that holds a fragment's header or its sound."""
+
+    path: str
+    stamp: Stamp
+
+
+class Piece(Struct, omit_defaults=True):
     path: str  # relative to the manifest, like all paths in it, so that a pile and its videos can move together
     start_seconds: float  # in the video
     used_seconds: float
     trimmed_seconds: float
     has_sound: bool
     stamp: Stamp
+    companions: list[Companion] = []
 
 
 class LeftOut(Struct):
@@ -71,6 +79,11 @@ class Recording(Struct):
     pieces: Annotated[list[Piece], Meta(min_length=1)]
     duplicates: list[LeftOut]
     subtitle_sources: list[str]
+
+    @property
+    def sources(self) -> list[Piece | Companion]:
+        """All files that it takes to make the video again."""
+        return [*self.pieces, *(companion for piece in self.pieces for companion in piece.companions)]
 
     @property
     def outputs(self) -> list[Output]:

@@ -2,7 +2,6 @@
 
 import math
 from itertools import islice
-from pathlib import Path
 from typing import Any, TypeAlias
 
 import av
@@ -37,8 +36,8 @@ class Part:
     Its own times count from its first picture. It holds no file open, since a video may have thousands of parts.
     """
 
-    def __init__(self, path: Path, clip_seconds: float, *, trimmed_seconds: float) -> None:
-        self.source = Source(path)
+    def __init__(self, source: Source, clip_seconds: float, *, trimmed_seconds: float) -> None:
+        self.source = source
         video = Video(self.source)
         self.origin_seconds = video.origin_seconds
         self.frame_seconds = video.frame_seconds

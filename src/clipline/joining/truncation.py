@@ -1,7 +1,7 @@
 """Telling whether a file ends in the middle of a picture."""
 
+import os
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import av
@@ -22,21 +22,23 @@ def cut_off_picture(source: Source, end_seconds: float) -> float | None:
     with source.open(for_packets=True) as container:
         stream = source.main_picture(container)
         form = container.format.name
-        if form == "mpegts" and _ends_with_stuffing(source.path, stream.id):
+        if form == "mpegts" and _ends_with_stuffing(source, stream.id):
             return None
         group = last_group(source, stream, end_seconds)
         if not group or group[-1].pts is None:
             return None
+        if group[-1].pts < (group[0].pts or 0):  # in an open group, it leans on the group before
+            group = last_group(source, stream, end_seconds, keyframes=2)
         if group[-1].is_corrupt or (form in UNSIZED_FORMATS and _last_is_incomplete(group, stream.codec_context)):
             source.damage = source.damage or "it is cut off in the middle of a frame, which was left out"
             return float(group[-1].pts * group[-1].time_base)
     return None
 
 
-def _ends_with_stuffing(path: Path, stream_id: int) -> bool:
+def _ends_with_stuffing(source: Source, stream_id: int) -> bool:
     """A muxer fills up the transport packet in which a picture ends. Seeing that spares most files any decoding."""
-    with path.open("rb") as file:
-        file.seek(max(0, path.stat().st_size - TS_TAIL_BYTES))
+    with source.open_bytes() as file:
+        file.seek(max(0, file.seek(0, os.SEEK_END) - TS_TAIL_BYTES))
         tail = file.read()
     headers = (bytes([TS_SYNC]) + (stream_id | flag).to_bytes(2) for flag in (0, TS_PICTURE_STARTS))
     at = max(map(tail.rfind, headers))

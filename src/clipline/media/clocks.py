@@ -81,11 +81,11 @@ def stream_counters(path: Path) -> Counters | None:
         if numbers := list(_fragment_numbers(file)):
             return Counters({0: numbers[0]}, {0: numbers[-1] + 1})
         file.seek(0)
-        head = list(_continuity_counters(file.read(TS_END_BYTES)))
+        head = list(continuity_counters(file.read(TS_END_BYTES)))
         if not head:
             return None
         file.seek(max(0, path.stat().st_size - TS_END_BYTES))
-        tail = list(_continuity_counters(file.read(TS_END_BYTES)))
+        tail = list(continuity_counters(file.read(TS_END_BYTES)))
     with Source(path).open() as container:
         if container.format.name != "mpegts":
             return None
@@ -203,7 +203,7 @@ def _fragment_numbers(file: BinaryIO) -> Iterator[int]:
         position += size
 
 
-def _continuity_counters(data: bytes) -> Iterator[tuple[int, int]]:
+def continuity_counters(data: bytes) -> Iterator[tuple[int, int]]:
     """The PID and counter of each transport packet with a payload. The bytes may start and end inside a packet."""
     position = 0
     while run := TS_RUN.search(data, position):  # again after any damage

@@ -1,5 +1,6 @@
 """Getting the frames out of one stream, past any damage."""
 
+from collections import deque
 from collections.abc import Iterator
 from itertools import chain
 from typing import Any
@@ -25,7 +26,10 @@ def decode(source: Source, stream: Any, *, from_seconds: float | None = None) ->
         return
     drain = av.Packet()
     drain.time_base = stream.time_base
+    slots = _Slots(stream) if _lacks_shown_times(stream) else None
     for packet in chain(packets(source, stream), [drain]):
+        if slots:
+            slots.add(packet)
         try:
             frames = stream.codec_context.decode(packet)
         except av.FFmpegError:
@@ -35,7 +39,36 @@ def decode(source: Source, stream: Any, *, from_seconds: float | None = None) ->
         if settled and any(frame.is_corrupt for frame in frames):
             source.damage = f"part of its {stream.type} is damaged; the rest was used"
         settled = settled or bool(frames)
-        yield from frames
+        yield from map(slots.fill, frames) if slots else frames
+
+
+def _lacks_shown_times(stream: Any) -> bool:
+    """AVI stores only the order of decoding. For older codecs, FFmpeg works out when each picture is shown."""
+    if stream.type != "video" or stream.container.format.name != "avi":
+        return False
+    codec = stream.codec_context
+    return bool(codec) and codec.name in ("h264", "hevc") and codec.has_b_frames
+
+
+class _Slots:
+    """Gives the times of the stored packets, one by one, to the pictures as they come out of the decoder."""
+
+    def __init__(self, stream: Any) -> None:
+        self._codec = stream.codec_context
+        self._free: deque[int] = deque()
+        self._skips = "skip_frame" in self._codec.options
+
+    def add(self, packet: Any) -> None:
+        if packet.dts is not None and (packet.is_keyframe or not self._skips):
+            self._free.append(packet.dts)
+
+    def fill(self, frame: Any) -> Any:
+        # A frame's `dts` is that of the packet that pushed it out. Slots from longer ago belong to lost pictures.
+        delay = self._codec.reorder_depth
+        while frame.dts is not None and len(self._free) > delay and self._free[delay] < frame.dts:
+            self._free.popleft()
+        frame.pts = self._free.popleft() if self._free else None
+        return frame
 
 
 def seek(stream: Any, seconds: float) -> bool:
@@ -47,20 +80,20 @@ def seek(stream: Any, seconds: float) -> bool:
     return True
 
 
-def last_group(source: Source, stream: Any, end_seconds: float) -> list[Any]:
-    """The packets from the last keyframe on, of a stream that ends at about this time."""
+def last_group(source: Source, stream: Any, end_seconds: float, *, keyframes: int = 1) -> list[Any]:
+    """The packets from the last keyframe on, or from the last few, of a stream that ends at about this time."""
     start_seconds = float((stream.start_time or 0) * stream.time_base)
     back_seconds = 1.0
     while True:
         seek(stream, max(end_seconds - back_seconds, start_seconds - 1))
-        group: list[Any] = []
+        groups: deque[list[Any]] = deque(maxlen=keyframes)
         for packet in packets(source, stream):
             if packet.is_keyframe:
-                group = [packet]
-            elif group:
-                group.append(packet)
-        if group or end_seconds - back_seconds < start_seconds - 1:
-            return group
+                groups.append([packet])
+            elif groups:
+                groups[-1].append(packet)
+        if len(groups) == keyframes or end_seconds - back_seconds < start_seconds - 1:
+            return list(chain.from_iterable(groups))
         back_seconds *= 4  # formats without an index land between keyframes
 
 
@@ -71,11 +104,14 @@ def packets(source: Source, stream: Any) -> Iterator[Any]:
     for other in container.streams:
         if other.index != stream.index and not watched:
             other.discard = Discard.all
+    guessed = _lacks_shown_times(stream)
     failures = 0
     while failures < MAX_FAILURES_IN_A_ROW:
         try:
             for packet in _watched(source, stream) if watched else container.demux(stream):
                 failures = 0
+                if guessed:
+                    packet.pts = None
                 if packet.size:  # Theora sends an empty one to hold a frame
                     yield packet
             break

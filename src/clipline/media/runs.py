@@ -1,0 +1,48 @@
+"""Neighbouring files that are stretches of one stream, and so are read as one."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from pathlib import Path
+
+from clipline.media.byte_cuts import continuation
+from clipline.media.companions import chunks_of, piece_of
+from clipline.media.container import Source
+from clipline.media.matching import Piece
+from clipline.media.spliced import Extent
+
+TOUCHING_SECONDS = 0.005
+
+
+def sources_of(paths: Sequence[Path]) -> list[tuple[int, Source]]:
+    """What to read for the clips of a recording, in order. Each source comes with how many clips it stands for."""
+    groups = [[Extent.whole(paths[0])]]
+    for before, after in pairwise(paths):
+        if rest := _carried_on(before, after):
+            groups[-1].append(rest)
+        else:
+            groups.append([Extent.whole(after)])
+    return [(len(group), _source(group)) for group in groups]
+
+
+def _carried_on(before: Path, after: Path) -> Extent | None:
+    earlier = piece_of(before)
+    later = piece_of(after)
+    if earlier and later:
+        return Extent.whole(after) if _follows(earlier, later) else None
+    return None if earlier or later else continuation(before, after)
+
+
+def _follows(earlier: Piece, later: Piece) -> bool:
+    if not later.segment.header.moov or earlier.segment.header != later.segment.header:
+        return False
+    sound_headers = {sound.header for sound in (*earlier.sounds, *later.sounds)}
+    return len(sound_headers) < 2 and abs(later.segment.start_seconds - earlier.segment.end_seconds) < TOUCHING_SECONDS
+
+
+def _source(group: list[Extent]) -> Source:
+    first = group[0].path
+    if len(group) == 1:
+        return Source(first)
+    if pieces := [piece for extent in group if (piece := piece_of(extent.path))]:
+        return Source(first, chunks=chunks_of(pieces))
+    return Source(first, chunks=tuple(group))
