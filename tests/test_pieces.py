@@ -201,8 +201,15 @@ def test_a_lone_fragment_becomes_a_video_that_plays(master, tmp_path):
     assert pictures(video.path) == pictures(master)[48:96]
 
 
+def test_fragments_of_a_live_stream_whose_clock_tells_the_date(master, tmp_path):
+    live = "-output_ts_offset", 1_700_000_000, "-hls_segment_options", "movflags=+frag_discont"
+    ffmpeg("-i", master, "-c", "copy", *live, "-hls_time", 2, "-hls_segment_type", "fmp4", tmp_path / "a.m3u8")
+    video = joined(sorted(tmp_path.glob("*.m4s")), tmp_path / "out")
+    assert pictures(video.path) == pictures(master)
+
+
 def test_the_best_of_several_qualities_is_taken(master, tmp_path):
-    dash(master, tmp_path / "pile", *H264, "-s", "64x36", "-c:a", "aac", "-b:a", "40k")
+    dash(master, tmp_path / "pile", *H264, "-s", "64x36", "-c:a", "aac", "-b:a", "48k")
     best = dash(master, tmp_path / "pile")
     with pytest.warns(CliplineWarning, match="sound segments"):
         assert clipline.order(tmp_path / "pile").recordings == [best]

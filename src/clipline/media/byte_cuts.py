@@ -1,6 +1,7 @@
 """Telling whether two files are one MPEG stream that was cut at a byte count, in the middle of a group of pictures."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
@@ -19,6 +20,7 @@ MAX_REPEATED_BYTES = 16 << 20
 MARK_BYTES = 4096  # fewer repeated bytes than these are sought as a single packet
 PACKET_BYTES = 188
 MAX_TRIES = 64
+START_CODE = b"\0\0\1"
 NULL_PID = 0x1FFF
 MAX_STEP = 1.5  # across the cut, as a multiple of the longest step on either side
 
@@ -39,16 +41,18 @@ def continuation(before: Path, after: Path) -> Extent | None:
                 return None
         first = Extent.whole(before)
         second = Extent.whole(after)
-        repeated = _repeated_bytes(first, second)
         tail = Extent(before, max(0, first.end - PROBED_BYTES), first.end)
-        head = Extent(after, repeated, min(second.end, repeated + PROBED_BYTES))
-        if repeated or (_counters_run_on(tail, head) and _cut_in_a_group(tail, head)):
-            return Extent(after, repeated, second.end)
+        for repeated in *_repeats(first, second), 0:
+            head = Extent(after, repeated, min(second.end, repeated + PROBED_BYTES))
+            # A long repeat with a start code is no chance. A table or a filler that both files hold may be.
+            is_proved = repeated >= MARK_BYTES and START_CODE in second[:repeated]
+            if is_proved or (_counters_run_on(tail, head) and _cut_in_a_group(tail, head)):
+                return Extent(after, repeated, second.end)
     return None
 
 
-def _repeated_bytes(first: Extent, second: Extent) -> int:
-    """How many of its last bytes the second file starts with. They include timestamps, so this is no chance."""
+def _repeats(first: Extent, second: Extent) -> Iterator[int]:
+    """Each number of last bytes of the first file that the second starts with."""
     tail = first[-MAX_REPEATED_BYTES:]
     head = second[: len(tail)]
     for mark, at in (head[:MARK_BYTES], 0), (head[:PACKET_BYTES], max(0, len(tail) - MARK_BYTES)):
@@ -56,14 +60,7 @@ def _repeated_bytes(first: Extent, second: Extent) -> int:
             if (at := tail.find(mark, at + 1)) < 0:
                 break
             if head.startswith(tail[at:]):
-                # A table or a filler that both happen to hold proves nothing, unless the stream then runs on.
-                repeated = len(tail) - at
-                rest = Extent(second.path, repeated, min(second.end, repeated + PROBED_BYTES))
-                is_long = repeated >= MARK_BYTES and b"\0\0\1" in head[:repeated]
-                ending = Extent(first.path, max(0, first.end - PROBED_BYTES), first.end)
-                if is_long or (_counters_run_on(ending, rest) and _cut_in_a_group(ending, rest)):
-                    return repeated
-    return 0
+                yield len(tail) - at
 
 
 def _counters_run_on(tail: Extent, head: Extent) -> bool:

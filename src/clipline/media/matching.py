@@ -19,8 +19,8 @@ from clipline.media.spliced import open_spliced
 PROBED_PACKETS = 4
 MAX_HEADERS = 64
 COMPARED_PACKETS = 1000
-# Two qualities of one sound differ by no more than this share of its power.
-MAX_NOISE_SHARE = 0.1
+# Two qualities of one sound differ by no more than this share of its power. Unrelated sounds differ by all of it.
+MAX_NOISE_SHARE = 0.25
 SILENT_POWER = 1e-8
 # Fragments that are closer than this follow each other.
 SLACK_SECONDS = 0.1

@@ -64,7 +64,7 @@ class Video:
         self.frame_seconds = float(1 / self.rate)
         self.has_sound = bool(sound_tracks(container))
         self.pixel_aspect = stream.sample_aspect_ratio or Fraction(1)
-        stated_end = _stated_end_seconds(container, stream)
+        stated_end = _stated_end_seconds(source, container, stream)
         counted = bool(stream.frames and stream.duration)
         # Most clips are read once from the start, so the decoder that finds the first picture is kept for that.
         pictures = self._pictures(container)
@@ -199,8 +199,11 @@ def _pictures(
         yield from decode(source, stream, from_seconds=from_seconds)
 
 
-def _stated_end_seconds(container: InputContainer, stream: av.VideoStream) -> float | None:
+def _stated_end_seconds(source: Source, container: InputContainer, stream: av.VideoStream) -> float | None:
     if stream.duration and stream.time_base:
+        is_fragment = source.chunks and container.format.name.startswith("mov")
+        if is_fragment and stream.duration > (stream.start_time or 0):  # its length counts from the stream's start
+            return float(stream.duration * stream.time_base)
         return float(((stream.start_time or 0) + stream.duration) * stream.time_base)
     if container.duration:
         return ((container.start_time or 0) + container.duration) / av.time_base
