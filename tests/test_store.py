@@ -23,7 +23,7 @@ def test_entries_are_keyed_by_content_and_settings(empty_store, tmp_path, pieces
     [
         lambda content: content[:100],
         lambda content: content[:-40] + b"\x01" * 40,
-        lambda content: content.replace(b'"version":"3"', b'"version":"2"'),
+        lambda content: content.replace(b'"version":"4"', b'"version":"3"'),
     ],
 )
 def test_a_damaged_or_old_entry_is_computed_again(empty_store, pieces, damage):

@@ -21,7 +21,7 @@ from clipline.files.digests import digest
 from clipline.files.writing import remove_abandoned, write_atomically
 from clipline.media.clip import Clip
 
-VERSION = "3"
+VERSION = "4"
 DEFAULT_GIGABYTES = 5.0
 # Measuring the store means listing it, so a process does that only after writing this share of the limit.
 SLACK = 0.02
