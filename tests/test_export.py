@@ -174,7 +174,7 @@ def test_rotation_is_kept_in_a_copy(tmp_path):
         assert next(container.decode(video=0)).rotation == 90
 
 
-def test_subtitles_are_retimed_and_lost_streams_named(master, tmp_path):
+def test_subtitles_are_retimed_and_the_timecode_kept(master, tmp_path):
     clips = recut(master, tmp_path, [(0, 4), (3, 7), (7, 9)])
     (tmp_path / "0.srt").write_text("1\n00:00:02,500 --> 00:00:04,000\n<i>café</i>\ntwo\n", "cp1252")
     (tmp_path / "1.srt").write_text("1\n00:00:00,000 --> 00:00:01,500\n<i>café</i>\ntwo\n", "cp1252")
@@ -188,7 +188,9 @@ def test_subtitles_are_retimed_and_lost_streams_named(master, tmp_path):
         "2\n00:00:07,500 --> 00:00:08,000\ninside",
     ]
     assert "00:00:04,000 --> 00:00:05,000\nbonjour" in video.path.with_suffix(".fr.srt").read_text()
-    assert any(re.fullmatch(r"data stream 2.* could not be kept", note) for note in video.notes)
+    assert not any("could not be kept" in note for note in video.notes)
+    with av.open(video.path) as container:
+        assert container.streams.video[0].metadata["timecode"] == "01:00:00:00"
 
 
 def test_outputs_and_originals_are_safe(run, tmp_path, pieces):
@@ -223,7 +225,7 @@ def test_the_timeline_is_frame_exact_at_film_rate(tmp_path):
     timeline = otio.adapters.read_from_file(str(tmp_path / "t.otio"))
     found = timeline.find_clips()
     assert [clip.name for clip in found] == list(spans)
-    assert [clip.media_reference.target_url for clip in found] == [clip.as_uri() for clip in clips]
+    assert [clip.media_reference.target_url for clip in found] == [clips[0].as_uri(), *map(str, clips[1:])]
     assert [(c.source_range.start_time.value, c.source_range.duration.value) for c in found] == [
         (0, 101),
         (13, 99),

@@ -21,6 +21,8 @@ Timeline = Annotated[Path | None, Option(metavar="F.otio", description="Write a 
 Links = Annotated[Path | None, Option(metavar="DIR", description="Make numbered links that sort in order.")]
 Copies = Annotated[Path | None, Option(metavar="DIR", description="Make numbered copies that sort in order.")]
 
+KeepGaps = Annotated[bool, Option("--keep-gaps", description="In joined videos, hold known gaps open.")]
+
 
 @dataclass(frozen=True)
 class Exports:
@@ -31,9 +33,12 @@ class Exports:
     copies: Path | None
     subtitle_encoding: str | None
     overwrite: bool
+    keep_gaps: bool = False
 
     def check(self, inputs: Inputs) -> None:
         """Refuses what it can before any clip is read."""
+        if self.keep_gaps and not self.join:
+            raise SettingError("--keep-gaps is about joined videos; give --join too")
         if self.timeline:
             require_timeline()
         files = [file for file in (self.report, self.timeline) if file]
@@ -83,7 +88,11 @@ class Exports:
         if not self.join:
             return []
         written = clipline.export.write_videos(
-            ordering, self.join, subtitle_encoding=self.subtitle_encoding, overwrite=self.overwrite
+            ordering,
+            self.join,
+            subtitle_encoding=self.subtitle_encoding,
+            keep_gaps=self.keep_gaps,
+            overwrite=self.overwrite,
         )
         _say_written(written)
         return written.failed
@@ -111,6 +120,7 @@ def _say_written(written: "Written") -> None:
 def export(
     order: Annotated[Path, Argument(metavar="ORDER.json", description="What `clipline order --json` printed.")],
     join: Join = None,
+    keep_gaps: KeepGaps = False,
     report: Report = None,
     timeline: Timeline = None,
     links: Links = None,
@@ -123,7 +133,7 @@ def export(
 
     if not (join or report or timeline or links or copies):
         raise SettingError("nothing to write; give --join, --report, --timeline, --links or --copies")
-    exports = Exports(join, report, timeline, links, copies, subtitle_encoding, overwrite)
+    exports = Exports(join, report, timeline, links, copies, subtitle_encoding, overwrite, keep_gaps)
     ordering = clipline.load_ordering(order)
     exports.check(inputs_of(ordering))
     finish(exports.write(ordering))

@@ -20,6 +20,7 @@ def order(
     paths: options.Clips,
     json: options.Json = False,
     join: export.Join = None,
+    keep_gaps: export.KeepGaps = False,
     report: export.Report = None,
     timeline: export.Timeline = None,
     links: export.Links = None,
@@ -51,7 +52,7 @@ def order(
     """
     from clipline.media.discover import find_clips
 
-    exports = export.Exports(join, report, timeline, links, copies, subtitle_encoding, overwrite)
+    exports = export.Exports(join, report, timeline, links, copies, subtitle_encoding, overwrite, keep_gaps)
     loaded = clipline.load_model(model, weights=options.weight_files(weights))
     clips = find_clips(paths)
     exports.check(Inputs(clips, [loaded.folder, *loaded.weights.values()]))

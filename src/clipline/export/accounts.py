@@ -32,7 +32,7 @@ def describe_pieces(cuts: list[Cut], parts: list[Part], folder: Path) -> list[Pi
         Piece(
             path=_relative(cut.path, folder),
             start_seconds=round(part.start_seconds, 6),
-            used_seconds=round(end - part.start_seconds, 6),
+            used_seconds=round(end - part.start_seconds - part.waiting_seconds, 6),
             trimmed_seconds=overlap,
             has_sound=bool(part.tracks),
             stamp=stamp,

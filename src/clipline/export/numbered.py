@@ -11,7 +11,7 @@ from clipline.export.cuts import check_overlaps, inputs_of
 from clipline.files.outputs import check_outputs
 from clipline.files.writing import atomic, copy_atomically, remove_abandoned
 from clipline.media.own_outputs import NUMBERED, short_stem
-from clipline.media.subtitles import find_sidecars
+from clipline.media.subtitles import sidecars_of_all
 from clipline.ordering import Ordering
 from clipline.work import track
 
@@ -25,7 +25,8 @@ def write_numbered(
     """
     folder = Path(folder)
     check_overlaps(ordering)
-    recordings = [_named_files(clips) for clips in ordering.recordings]
+    sidecars = sidecars_of_all([clip for clips in ordering.recordings for clip in clips])
+    recordings = [_named_files(clips, sidecars) for clips in ordering.recordings]
     originals = defaultdict(list)
     for files in recordings:
         for name, file in files.items():
@@ -57,11 +58,11 @@ def write_numbered(
     return list(sources)
 
 
-def _named_files(clips: list[Path]) -> dict[str, Path]:
+def _named_files(clips: list[Path], sidecars: dict[Path, dict[str, Path]]) -> dict[str, Path]:
     """A recording's clips and subtitle files, by what follows the recording's number in their new names."""
     files = {}
     for number, clip in enumerate(clips, start=1):
-        for ending, file in {clip.suffix: clip, **find_sidecars(clip)}.items():
+        for ending, file in {clip.suffix: clip, **sidecars[clip]}.items():
             files[f"{_padded(number, len(clips))} {short_stem(clip)}{ending}"] = file
     return files
 

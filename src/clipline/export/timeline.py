@@ -1,15 +1,19 @@
 """An OpenTimelineIO file: the recordings one after another, with overlaps trimmed to the frame."""
 
 import os
+import re
 from pathlib import Path
 
 from clipline.export.cuts import cuts_of, inputs_of
 from clipline.extras import require_timeline
 from clipline.files.outputs import check_outputs
 from clipline.files.writing import write_atomically
+from clipline.joining.tags import timecode_of
 from clipline.media.container import Source
 from clipline.media.video import Video
 from clipline.ordering import Ordering
+
+TIMECODE = re.compile(r"(\d+):(\d+):(\d+)([:;.])(\d+)")
 
 
 def write_timeline(ordering: Ordering, out: str | os.PathLike[str], *, overwrite: bool = False) -> None:
@@ -25,23 +29,47 @@ def write_timeline(ordering: Ordering, out: str | os.PathLike[str], *, overwrite
     start = None
     for number, cuts in enumerate(cuts_of(ordering, ordering.recordings), start=1):
         for cut in cuts:
-            video = Video(Source(cut.path))
+            source = Source(cut.path)
+            video = Video(source)
             rate = float(video.rate)
             start = start or RationalTime(0, rate)  # editors take the timeline's rate from this
             frames = max(1, round(cut.seconds * rate))
             skipped = min(frames, round(cut.repeated_seconds * rate))
-            whole = TimeRange(RationalTime(0, rate), RationalTime(frames, rate))
-            used = TimeRange(RationalTime(skipped, rate), RationalTime(frames - skipped, rate))
+            first = _first_frame_number(source, rate)
+            whole = TimeRange(RationalTime(first, rate), RationalTime(frames, rate))
+            used = TimeRange(RationalTime(first + skipped, rate), RationalTime(frames - skipped, rate))
             name = _text(cut.path.name)
-            url = cut.path.absolute().as_uri()
+            url = _address(cut.path.absolute())
             seen, heard = (schema.Clip(name, schema.ExternalReference(url, whole), used) for _ in range(2))
             if note := cut.join.doubt if cut.join else f"Recording {number}":
                 moment = TimeRange(used.start_time, RationalTime(0, rate))
-                seen.markers.append(schema.Marker(note, moment, "RED" if cut.join else "GREEN"))
+                marker = schema.Marker(note, moment, "RED" if cut.join else "GREEN")
+                marker.comment = note  # Kdenlive shows this, and not the name
+                seen.markers.append(marker)
             pictures.append(seen)
             sounds.append(heard if video.has_sound else schema.Gap(duration=used.duration))
     tracks = [pictures, sounds] if sounds.find_clips() else [pictures]
     write_atomically(out, schema.Timeline(_text(out.stem), tracks, start).to_json_string().encode())
+
+
+def _first_frame_number(source: Source, rate: float) -> int:
+    """Editors count a file's frames from its timecode."""
+    with source.open() as container:
+        match = TIMECODE.fullmatch(timecode_of(container) or "")
+    if not match:
+        return 0
+    hours, minutes, seconds, frames = map(int, match.group(1, 2, 3, 5))
+    minutes += 60 * hours
+    number = (60 * minutes + seconds) * round(rate) + frames
+    if match[4] != ":":  # a drop-frame code skips two numbers in 30 each minute, but for every tenth
+        number -= round(rate) // 15 * (minutes - minutes // 10)
+    return number
+
+
+def _address(path: Path) -> str:
+    """A plain path, which Resolve wants. Kdenlive reads it as a URL, so one that would be misread stays a URL."""
+    is_plain = _text(str(path)) == str(path) and not re.search(r"[#?]|%[0-9A-Fa-f]{2}", str(path))
+    return str(path) if is_plain else path.as_uri()
 
 
 def _text(name: str) -> str:

@@ -1,6 +1,7 @@
 """One video for each recording, with its subtitles and a manifest beside it."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from clipline.export.folder import Kept, VideoFolder
 from clipline.export.parts import parts_of
 from clipline.files.manifest import Output, Recording, Stamp
 from clipline.files.writing import copy_atomically, remove_abandoned, write_atomically
-from clipline.joining import suffix_for, write_joined
+from clipline.joining import Part, suffix_for, write_joined
 from clipline.ordering import Duplicate, Ordering
 from clipline.work import each_readable
 
@@ -33,10 +34,16 @@ class Written:
 
 
 def write_videos(
-    ordering: Ordering, folder: str | os.PathLike[str], *, subtitle_encoding: str | None = None, overwrite: bool = False
+    ordering: Ordering,
+    folder: str | os.PathLike[str],
+    *,
+    subtitle_encoding: str | None = None,
+    keep_gaps: bool = False,
+    overwrite: bool = False,
 ) -> Written:
     """Write `recording-01.mp4` and so on, without overlaps and duplicates. One that fails does not stop the others.
 
+    `keep_gaps` holds the last frame for as long as footage is known to be missing.
     `overwrite` removes the videos of an earlier run, but for those that were changed since or may be the only copy.
     """
     recordings = ordering.recordings
@@ -45,7 +52,7 @@ def write_videos(
     failed: list[Failure] = []
 
     def write(clips: list[Path]) -> tuple[Joined, Recording]:
-        return _write_recording(clips, ordering, out, subtitle_encoding)
+        return _write_recording(clips, ordering, out, subtitle_encoding, keep_gaps)
 
     try:
         written = [result for _, result in each_readable(write, recordings, "Joining", failed, parallel=False)]
@@ -65,13 +72,20 @@ def _copies_of(clips: list[Path], duplicates: list[Duplicate]) -> list[Duplicate
     return [copy for copy in duplicates if copy.original in held]
 
 
+def _date(video: Path, first: Part) -> None:
+    """Gives the file the time of the recording, by which galleries and file managers sort it."""
+    with suppress(OSError):  # some shared drives do not allow it
+        seconds = first.description.recorded_at or first.source.path.stat().st_mtime
+        os.utime(video, (seconds, seconds))
+
+
 def _write_recording(
-    clips: list[Path], ordering: Ordering, out: VideoFolder, encoding: str | None
+    clips: list[Path], ordering: Ordering, out: VideoFolder, encoding: str | None, keep_gaps: bool
 ) -> tuple[Joined, Recording]:
     duplicates = [copy for copy in _copies_of(clips, ordering.duplicates) if copy.path.exists()]
     try:
         (cuts,) = cuts_of(ordering, [clips])
-        parts = parts_of(cuts)
+        parts = parts_of(cuts, keep_gaps=keep_gaps)
         # Before they are read, so that a piece that changes meanwhile counts as changed.
         pieces = describe_pieces(cuts, parts, out.path)
         left_out = describe_duplicates(duplicates, out.path)
@@ -89,6 +103,7 @@ def _write_recording(
         notes = []
     else:
         notes = write_joined(parts, video)
+    _date(video, parts[0])  # before its stamp is taken
     out.clear_beside(video)
     subtitle_files = []
     for ending, content in subtitles.items():

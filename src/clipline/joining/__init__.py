@@ -2,80 +2,109 @@
 
 import errno
 import heapq
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from operator import itemgetter
 from pathlib import Path
 
 import av
+from av.container import OutputContainer
 
 from clipline.errors import ClipError, CliplineError
 from clipline.files.writing import atomic
-from clipline.joining import encoding, pictures, sounds
+from clipline.joining import data, encoding, pictures, sound_encoding, sounds
+from clipline.joining.containers import open_output, suffix_for
 from clipline.joining.layout import lay_out
-from clipline.joining.part import CannotCopy, Part
+from clipline.joining.lenses import lenses_of
+from clipline.joining.notes import notes_on
+from clipline.joining.part import CannotCopy, Part, Timed
 from clipline.joining.plan import FailedCheck, Plan, check
 
 __all__ = ["Part", "lay_out", "suffix_for", "write_joined"]
 
-MP4_CODECS = frozenset("h264 hevc av1 vp9 mpeg4 aac mp3 ac3 eac3 opus".split())
 DISK_ERRORS = errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO, errno.EACCES, errno.EROFS
 
-
-def suffix_for(parts: Sequence[Part]) -> str:
-    codecs = {part.codec for part in parts} | {track.codec for part in parts for track in part.tracks}
-    return ".mp4" if codecs <= MP4_CODECS else ".mkv"
+# Adds one track to the video, and gives its packets.
+Maker = Callable[[OutputContainer, Plan], Iterator[Timed]]
 
 
 def write_joined(parts: Sequence[Part], target: Path) -> list[str]:
     """The video gets its name only once it has passed its check. Returns what a user should know, a line each."""
-    encoded: dict[str, str] = {}  # why the "pictures" or the "sound" are not copied
+    makers = _makers(parts)
+    refusals: dict[str, str] = {}  # why a track is not copied, by its name
     while True:
+        plans = [Plan(name, refusals.get(name)) for name in makers]
         try:
             with atomic(target, durable=True) as scratch:
-                plan = _write(parts, scratch, "mp4" if target.suffix == ".mp4" else "matroska", encoded)
-                check(scratch, plan)
-            return _notes(parts, encoded, plan)
+                with open_output(parts, scratch, target.suffix) as output:
+                    _write(output, makers, plans)
+                data.describe(scratch, plans)
+                check(scratch, plans)
+                return notes_on(scratch, parts, plans)
         except CannotCopy as refusal:
-            encoded[refusal.kind] = refusal.reason
+            refusals[refusal.kind] = refusal.reason
         except FailedCheck as failure:
-            if failure.kind in encoded:
+            if failure.kind in refusals:
                 reason = f"failed its check even when re-encoded ({failure.fault}) and was not written; keep its clips"
                 raise ClipError(target, reason) from failure
-            encoded[failure.kind] = f"a copy failed its check ({failure.fault})"
+            refusals[failure.kind] = f"a copy failed its check ({failure.fault})"
         except av.FFmpegError as error:
             if error.errno in DISK_ERRORS:
                 remedy = "check the free space and the permissions"
                 raise CliplineError(f"{target}: cannot be written ({error.strerror}); {remedy}") from error
-            untried = [kind for kind in ("sound", "pictures") if kind not in encoded]
+            untried = [name for name in makers if name not in refusals]
             if not untried:
                 raise ClipError(target, f"cannot be written ({error.strerror}); keep its clips") from error
-            encoded[untried[0]] = "the container refused a copy"
+            # The error does not say which track it is about. Sound is the likeliest, and the cheapest to encode.
+            suspect = min(untried, key=lambda name: not name.startswith("sound"))
+            refusals[suspect] = "the container refused a copy"
 
 
-def _write(parts: Sequence[Part], path: Path, form: str, encoded: dict[str, str]) -> Plan:
-    plan = Plan()
-    make_pictures = encoding.encoded if "pictures" in encoded else pictures.copied
-    make_sound = sounds.encoded if "sound" in encoded else sounds.copied
-    end_seconds = parts[-1].start_seconds + parts[-1].seconds
-    with av.open(path, "w", format=form) as output:
-        streams = [pictures.lasting_until(end_seconds, make_pictures(parts, output, plan))]
-        for number in range(max(len(part.tracks) for part in parts)):
-            streams.append(make_sound(parts, number, output))
-        for _, packet in heapq.merge(*streams, key=itemgetter(0)):
-            if packet.size:
-                plan.packets[packet.stream_index] += 1
-            output.mux_one(packet)
-    return plan
+def _makers(parts: Sequence[Part]) -> dict[str, Maker]:
+    """By the name that notes give each track."""
+    makers: dict[str, Maker] = {"pictures": partial(_pictures, parts)}
+    numbers = sorted({number for part in parts for number in part.tracks})
+    for number in numbers:
+        name = f"sound track {number + 1}" if len(numbers) > 1 else "sound"
+        makers[name] = partial(_sound, parts, number)
+    for number, lens in enumerate(lenses_of(parts), start=2):
+        makers[f"picture track {number}"] = partial(_pictures, lens)
+    for name, having in data.tracks_of(parts).items():
+        makers[name] = partial(data.copied, having)
+    return makers
 
 
-def _notes(parts: Sequence[Part], encoded: dict[str, str], plan: Plan) -> list[str]:
-    has_sound = any(part.tracks for part in parts)
-    notes = [f"{kind} re-encoded: {reason}" for kind, reason in encoded.items() if kind == "pictures" or has_sound]
-    if "pictures" in encoded and any(part.hdr for part in parts):
-        notes.append("HDR was mapped to standard range")
-    if plan.patched_frames:
-        notes.append(f"{plan.patched_frames} frames at the cuts re-encoded, the rest copied")
-    lost = dict.fromkeys(name for part in parts for name in part.lost)
-    notes += [f"{name} could not be kept" for name in lost]
-    notes += [f"{part.source.path}: {part.source.damage}" for part in parts if part.source.damage]
-    return notes
+def _pictures(parts: Sequence[Part], output: OutputContainer, plan: Plan) -> Iterator[Timed]:
+    make = encoding.encoded if plan.refusal else pictures.copied
+    timed = make(parts, output, plan)
+    stream = output.streams[-1]
+    description = parts[0].description
+    description.picture.put_on(stream)
+    if description.timecode and stream.index == 0:
+        stream.metadata["timecode"] = description.timecode
+    return pictures.lasting_until(parts[-1].start_seconds + parts[-1].seconds, timed)
+
+
+def _sound(parts: Sequence[Part], number: int, output: OutputContainer, plan: Plan) -> Iterator[Timed]:
+    make = sound_encoding.encoded if plan.refusal else sounds.copied
+    timed = make(parts, number, output)
+    labels = [part.tracks[number].label for part in parts if number in part.tracks]
+    with_language = (label for label in labels if label.tags.get("language", "und") != "und")
+    next(with_language, labels[0]).put_on(output.streams[-1])
+    return timed
+
+
+def _write(output: OutputContainer, makers: dict[str, Maker], plans: Sequence[Plan]) -> None:
+    def packets_of(plan: Plan) -> Iterator[Timed]:
+        # The merge takes a first packet from each track in turn, so all are added before anything is written.
+        try:
+            for seconds, packet in makers[plan.name](output, plan):
+                plan.index = packet.stream_index
+                plan.packets += bool(packet.size)
+                plan.ticks += packet.duration or 0
+                yield seconds, packet
+        except CannotCopy as refusal:
+            raise CannotCopy(plan.name, refusal.reason) from None
+
+    for _, packet in heapq.merge(*map(packets_of, plans), key=itemgetter(0)):
+        output.mux_one(packet)

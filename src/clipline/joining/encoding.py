@@ -15,6 +15,7 @@ from av.video.reformatter import ColorPrimaries, Colorspace, ColorTrc
 from clipline.joining.open_groups import leading_frames
 from clipline.joining.part import Packet, Part, Timed
 from clipline.joining.plan import Plan
+from clipline.media.geometry import Orientation
 from clipline.media.video import Frame, Video
 from clipline.work import ahead, cores
 
@@ -24,15 +25,16 @@ QUALITY = {"crf": "17", "preset": "veryfast"}
 # frames at a cut that lean on frames left out can be encoded on their own.
 PATCHERS = {"h264": ("libx264", {}), "hevc": ("libx265", {"x265-params": "log-level=none"})}
 SAME_SHAPE = 0.02
+UNTAGGED = 2  # FFmpeg's number for a colour space that is not stated
+BT_709 = 1
 
 
 def encoded(parts: Sequence[Part], output: OutputContainer, plan: Plan) -> Iterator[Timed]:
     """Upright H.264 at the size of the largest clip. Clips of another shape get black bars."""
     largest = max(parts, key=lambda part: part.width * part.height)
     width, height = (max(2, side // 2 * 2) for side in (largest.width, largest.height))
-    stream = output.add_stream("libx264", options=QUALITY, width=width, height=height, time_base=CLOCK)
+    stream = output.add_stream("libx264", largest.rate, options=QUALITY, width=width, height=height, time_base=CLOCK)
     codec = stream.codec_context
-    codec.framerate = largest.rate
     codec.colorspace = Colorspace.ITU709
     codec.color_primaries = ColorPrimaries.BT709
     codec.color_trc = ColorTrc.BT709
@@ -52,18 +54,12 @@ def encoded(parts: Sequence[Part], output: OutputContainer, plan: Plan) -> Itera
 
 def patch(part: Part, after_seconds: float, before_seconds: float, plan: Plan) -> Iterator[Packet]:
     """The frames between two times as a stream of their own, in the part's codec and on its clock."""
-    name, options = PATCHERS[part.codec]
-    codec: Any = av.CodecContext.create(name, "w")
+    codec = _patcher(part)
     end_seconds = 0.0
     for frame in _between(part, Video(part.source, threads=cores()), after_seconds, before_seconds):
         if not codec.is_open:
             for setting in "width height format colorspace color_range color_trc color_primaries".split():
                 setattr(codec, setting, getattr(frame.picture, setting))
-            codec.sample_aspect_ratio = part.pixel_aspect
-            codec.time_base = CLOCK
-            codec.framerate = part.rate
-            codec.options = QUALITY | options
-            codec.max_b_frames = 0
             plan.seams_seconds.append(part.start_seconds + frame.start_seconds)
         plan.patched_frames += 1
         end_seconds = frame.end_seconds
@@ -71,6 +67,45 @@ def patch(part: Part, after_seconds: float, before_seconds: float, plan: Plan) -
     if codec.is_open:
         plan.seams_seconds.append(part.start_seconds + end_seconds)
         yield from codec.encode(None)
+
+
+def can_refit_to(model: Part) -> bool:
+    """Whether any other clip can be encoded so as to share a stream with this one."""
+    is_plain = model.form["rotation"] == Orientation() and model.form["colour format"] == ("yuv420p", False)
+    return model.codec in PATCHERS and is_plain and model.pixel_aspect == 1
+
+
+def refitted(part: Part, model: Part) -> Iterator[Packet]:
+    """A whole part in the codec, size and colours of another, on its own clock."""
+    codec = _patcher(model)
+    codec.width = model.width
+    codec.height = model.height
+    codec.pix_fmt = "yuv420p"
+    codec.colorspace = model.colorspace
+    is_709 = model.colorspace == BT_709 or (model.colorspace == UNTAGGED and _is_hd(model.width, model.height))
+    video = Video(part.source, threads=cores())
+    for frame in _between(part, video, -math.inf, part.last_seconds):
+        picture = _fitted(video, frame, model.width, model.height)
+        if not is_709:
+            picture = picture.reformat(src_colorspace="ITU709", dst_colorspace="ITU601")
+        yield from codec.encode(_stamped(picture, frame, part.origin_seconds))
+    yield from codec.encode(None)
+
+
+def _patcher(part: Part) -> Any:
+    name, options = PATCHERS[part.codec]
+    codec: Any = av.CodecContext.create(name, "w")
+    codec.sample_aspect_ratio = part.pixel_aspect
+    codec.time_base = CLOCK
+    codec.framerate = part.rate
+    codec.options = QUALITY | options
+    codec.max_b_frames = 0
+    return codec
+
+
+def _is_hd(width: int, height: int) -> bool:
+    """Players take such a picture for BT.709 unless it says otherwise, and a smaller one for BT.601."""
+    return width >= 1280 or height > 576
 
 
 def _between(part: Part, video: Video, after_seconds: float, before_seconds: float) -> Iterator[Frame]:
@@ -90,6 +125,8 @@ def _stamped(picture: av.VideoFrame, frame: Frame, shift_seconds: float) -> av.V
 
 
 def _fitted(video: Video, frame: Frame, width: int, height: int) -> av.VideoFrame:
+    if frame.picture.colorspace == UNTAGGED and _is_hd(frame.picture.width, frame.picture.height):
+        frame.picture.colorspace = BT_709
     stretch = video.aspect * height / width
     if abs(stretch - 1) < SAME_SHAPE:
         return video.upright(frame, width, height)

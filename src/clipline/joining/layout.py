@@ -1,9 +1,10 @@
 """Where each part starts, and how long its last frame is held."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from itertools import pairwise, zip_longest
+from itertools import pairwise
 
+from clipline.joining.languages import match_tracks
 from clipline.joining.open_groups import runs_on
 from clipline.joining.part import CannotCopy, Part
 from clipline.joining.tracks import SoundSpan
@@ -11,9 +12,10 @@ from clipline.joining.tracks import SoundSpan
 
 def lay_out(parts: Sequence[Part]) -> None:
     """Start each part where the one before ends: in its picture, or in its sound if that comes later."""
+    match_tracks(parts)
     first = parts[0]
     last = parts[-1]
-    early = (-sound.start_seconds for sound in first.sounds if -sound.start_seconds > sound.slack_seconds)
+    early = (-sound.start_seconds for sound in first.sounds.values() if -sound.start_seconds > sound.slack_seconds)
     first.start_seconds = max(early, default=0.0)
     for before, part in pairwise(parts):
         with suppress(CannotCopy):  # without timestamps, each clip is decoded on its own
@@ -23,17 +25,22 @@ def lay_out(parts: Sequence[Part]) -> None:
         # What is trimmed off a part, sound included, is in the next one.
         if not before.trimmed:
             before.held_seconds = _hold_seconds(before, part.sounds, lead_seconds)
+        if part.gap_seconds > before.held_seconds and not part.continues:
+            before.waiting_seconds = part.gap_seconds - before.held_seconds
+            before.held_seconds = part.gap_seconds
         part.start_seconds = before.start_seconds + before.seconds + lead_seconds
-    last.held_seconds = _hold_seconds(last, [], 0.0)
+    last.held_seconds = _hold_seconds(last, {}, 0.0)
 
 
-def _hold_seconds(part: Part, following: Sequence[SoundSpan], lead_seconds: float) -> float:
+def _hold_seconds(part: Part, following: Mapping[int, SoundSpan], lead_seconds: float) -> float:
     """The time that is lacking for each track to end before its next stretch begins.
 
     A lossless split lacks none: its next clip's sound starts as late as this one's ends.
     """
     holds = [0.0]
-    for ending, opening in zip_longest(part.sounds, following):
+    for number in {*part.sounds, *following}:
+        ending = part.sounds.get(number)
+        opening = following.get(number)
         overhang = ending.end_seconds - part.picture_seconds if ending else 0.0
         delay = opening.start_seconds if opening else 0.0
         lacking = overhang - lead_seconds - delay

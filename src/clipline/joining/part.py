@@ -8,9 +8,10 @@ from typing import Any, TypeAlias
 import av
 
 from clipline.joining.keyframes import MAX_REORDERED, resets_decoder
-from clipline.joining.tracks import read_sound_span, track_of
+from clipline.joining.tags import Description
+from clipline.joining.tracks import changes_headers, data_tracks_of, is_written_anew, name_of, read_sound_span, track_of
 from clipline.joining.truncation import cut_off_picture
-from clipline.media.container import Source, sound_tracks
+from clipline.media.container import Source, moving_pictures, sound_tracks
 from clipline.media.decoding import packets
 from clipline.media.hdr import TRANSFERS
 from clipline.media.text_tracks import text_tracks
@@ -23,7 +24,7 @@ Timed = tuple[float, Packet]  # with the second at which it is due, to interleav
 
 
 class CannotCopy(Exception):
-    """The "pictures" or the "sound" must be encoded afresh."""
+    """A track, such as the "pictures" or the "sound", must be encoded afresh."""
 
     def __init__(self, kind: str, reason: str) -> None:
         super().__init__(kind, reason)
@@ -37,8 +38,10 @@ class Part:
     Its own times count from its first picture. It holds no file open, since a video may have thousands of parts.
     """
 
-    def __init__(self, path: Path, clip_seconds: float, *, trimmed_seconds: float) -> None:
-        self.source = Source(path)
+    def __init__(
+        self, path: Path, clip_seconds: float, *, trimmed_seconds: float, source: Source | None = None
+    ) -> None:
+        self.source = source or Source(path)
         video = Video(self.source)
         self.origin_seconds = video.origin_seconds
         self.frame_seconds = video.frame_seconds
@@ -56,7 +59,10 @@ class Part:
 
         # Where it stands among the others, which `lay_out` decides.
         self.start_seconds = 0.0  # of its first picture, in the joined video
-        self.held_seconds = 0.0  # how long its last frame stays for the sake of the sound
+        self.held_seconds = 0.0  # how long its last frame stays for the sake of the sound, or of a gap
+        self.waiting_seconds = 0.0  # the share of that which only holds a gap open
+        self.gap_seconds = 0.0  # of missing footage before it, to be held open
+        self.gap_note: str | None = None  # the title of the chapter that says so
         self.continues: Part | None = None  # the part whose last frames its first ones lean on
 
         with self.source.open(for_packets=True) as container:
@@ -65,6 +71,7 @@ class Part:
             codec = main.codec_context
             self.codec = codec.codec.canonical_name
             self.headers = codec.extradata
+            self.changes_headers = changes_headers(self.source, main)
             self.time_base = main.time_base
             # What must be equal for pictures to share a stream.
             self.form = {
@@ -73,16 +80,24 @@ class Part:
                 "rotation": video.orientation,
                 "colour format": (video.pixel_format, self.hdr and video.transfer),
             }
-            self.tracks = [track_of(stream) for stream in sounds]
+            self.colorspace = codec.colorspace
+            self.description = Description.of(container, main)
+            # This and `sounds` go by the number of the track in the joined video.
+            self.tracks = {number: track_of(stream, number) for number, stream in enumerate(sounds)}
+            further = [stream for stream in moving_pictures(container) if stream.codec_context]
+            self.further_pictures = {stream.index: name_of(stream) for stream in further if stream.index != main.index}
+            self.data_tracks = data_tracks_of(self.source, container)
             kept = {stream.index for stream in (main, *sounds, *text_tracks(container))}
-            self.lost = [_name(stream) for stream in container.streams if stream.index not in kept]
+            kept |= {*self.further_pictures, *(track.index for track in self.data_tracks)}
+            others = [stream for stream in container.streams if stream.index not in kept]
+            self.lost = [name_of(stream) for stream in others if not is_written_anew(stream)]
             self.hides_last_frames = _hides_last_frames(main)
             self._read_opening(list(islice(packets(self.source, main), MAX_REORDERED)))
 
         end_seconds = self.origin_seconds + clip_seconds
-        self.sounds = [
-            read_sound_span(self.source, number, self.origin_seconds, end_seconds) for number in range(len(sounds))
-        ]
+        self.sounds = {
+            number: read_sound_span(self.source, number, self.origin_seconds, end_seconds) for number in self.tracks
+        }
         self._cut_off_seconds = cut_off_picture(self.source, end_seconds)
 
     @property
@@ -126,9 +141,3 @@ def _hides_last_frames(stream: av.VideoStream) -> bool:
     index = stream.index_entries
     last = index[-MAX_REORDERED:] if len(index) else []
     return any(entry.is_discard and entry.timestamp >= (stream.start_time or 0) for entry in last)
-
-
-def _name(stream: av.stream.Stream) -> str:
-    name = f"{stream.type} stream {stream.index}"
-    codec = stream.codec_context.name if stream.codec_context else stream.metadata.get("handler_name", "").strip()
-    return f"{name} ({codec})" if codec else name

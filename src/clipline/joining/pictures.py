@@ -10,7 +10,9 @@ import av
 from av.bitstream import BitStreamFilterContext
 from av.container import OutputContainer
 
-from clipline.joining.encoding import CLOCK, PATCHERS, patch
+from clipline.joining.encoding import CLOCK, PATCHERS, patch, refitted
+from clipline.joining.forms import difference, model_of
+from clipline.joining.headers import announced
 from clipline.joining.keyframes import MAX_REORDERED, as_broken_link, resets_decoder
 from clipline.joining.open_groups import starts_cleanly
 from clipline.joining.part import SNAP_SECONDS, CannotCopy, Packet, Part, Timed
@@ -24,16 +26,15 @@ NO_TAG = "\0\0\0\0"
 def copied(parts: Sequence[Part], output: OutputContainer, plan: Plan) -> Iterator[Timed]:
     """Adds the stream at once, and fills in the plan as its packets are taken."""
     first = parts[0]
-    for name, value in first.form.items():
-        if any(part.form[name] != value for part in parts):
-            raise CannotCopy("pictures", f"the clips differ in {name}")
-    if any(part.headers != first.headers for part in parts) and first.codec not in PATCHERS:
+    model = model_of(parts)
+    plan.refitted = {part: trait for part in parts if (trait := difference(part, model))}
+    if any(part.headers != model.headers for part in parts) and model.codec not in PATCHERS:
         raise CannotCopy("pictures", "the clips were encoded with different settings")
     seams = [part.start_seconds for before, part in pairwise(parts) if not _is_plain_join(before, part)]
     plan.seams_seconds += seams
     opens_as_it_is = first.starts_at_keyframe and (not first.starts_in_open_group or starts_cleanly(first))
-    in_band = first.codec in PATCHERS and (bool(seams) or not opens_as_it_is or parts[-1].hides_last_frames)
-    stream = _add_stream(first, output, in_band)
+    in_band = model.codec in PATCHERS and (bool(seams) or not opens_as_it_is or parts[-1].hides_last_frames)
+    stream = _add_stream(model, output, in_band)
     bases = {part.time_base for part in parts}
     base = Fraction(first.time_base.numerator, first.time_base.denominator) if len(bases) == 1 else CLOCK
     stream.time_base = clock = base / math.ceil(base * MIN_TICKS_PER_SECOND)
@@ -41,10 +42,17 @@ def copied(parts: Sequence[Part], output: OutputContainer, plan: Plan) -> Iterat
     def stored() -> Iterator[tuple[Part, Packet]]:
         ends_as_it_was = False
         for part in parts:
+            if part in plan.refitted:
+                yield from ((part, packet) for packet in refitted(part, model))
+                ends_as_it_was = False
+                continue
             fits = opens_as_it_is if part is first else ends_as_it_was and part.continues is not None
             ends_as_it_was = yield from _stored(part, plan, in_band=in_band, fits=fits)
 
-    return _in_one_stream(stored(), stream, clock)
+    timed = _in_one_stream(stored(), stream, clock)
+    opening = stream.codec_context.extradata or b""
+    has_start_codes = model.codec in PATCHERS and opening.startswith(b"\0")
+    return announced(timed, model.codec, opening) if has_start_codes and output.format.name != "matroska" else timed
 
 
 def lasting_until(end_seconds: float, timed: Iterator[Timed]) -> Iterator[Timed]:
@@ -65,7 +73,9 @@ def lasting_until(end_seconds: float, timed: Iterator[Timed]) -> Iterator[Timed]
 
 def _is_plain_join(before: Part, part: Part) -> bool:
     """Whether the packets of both can simply follow one another."""
-    if before.trimmed or before.hides_last_frames or before.headers != part.headers:
+    if before.changes_headers or part.changes_headers:
+        return False
+    if before.trimmed or before.hides_last_frames or (before.form, before.headers) != (part.form, part.headers):
         return False
     return part.continues is not None or (part.starts_at_keyframe and not part.starts_in_open_group)
 
@@ -77,12 +87,15 @@ def _add_stream(first: Part, output: OutputContainer, in_band: bool) -> av.Video
             stream = output.add_stream_from_template(template, opaque=True)
         except ValueError:
             raise CannotCopy("pictures", f"the container cannot hold {first.codec}") from None
+        tag = template.codec_context.codec_tag
         if in_band:
             BitStreamFilterContext(f"{first.codec}_mp4toannexb", template, stream)
             stream.codec_context.codec_tag = NO_TAG  # the filter hands on the source's, which another container refuses
-    if first.codec == "hevc" and output.format.name == "mp4":
-        # Apple's players know only hvc1, but under that tag the muxer drops headers that come in mid-stream.
-        stream.codec_context.codec_tag = "hev1" if in_band else "hvc1"
+    if first.codec == "hevc" and output.format.name != "matroska":
+        # Apple's players know no others. The first is for Dolby Vision that cannot be shown as plain HEVC.
+        stream.codec_context.codec_tag = "dvh1" if tag in ("dvh1", "dvhe") else "hvc1"
+    elif first.description.is_quicktime and output.format.name == "mov" and first.codec not in PATCHERS:
+        stream.codec_context.codec_tag = tag  # it tells the kinds of ProRes apart
     return stream
 
 

@@ -11,6 +11,7 @@ from av.container import InputContainer
 
 from clipline.errors import ClipError
 from clipline.joining.keyframes import MAX_REORDERED
+from clipline.joining.part import Part
 from clipline.media.container import Source
 from clipline.media.decoding import packets, seek
 
@@ -22,13 +23,22 @@ NEAR_SECONDS = 5.0
 
 @dataclass
 class Plan:
-    packets: Counter[int] = field(default_factory=Counter)  # by the index of the stream; the picture's is 0
-    seams_seconds: list[float] = field(default_factory=list)  # where the picture is more than a plain copy
+    """Of one track. It is filled in as the track's packets are taken."""
+
+    name: str
+    refusal: str | None = None  # why it is not copied
+    left_out: bool = False
+    index: int = 0  # of its stream
+    packets: int = 0
+    ticks: int = 0  # how long they last together, which for sound is in samples
+    seams_seconds: list[float] = field(default_factory=list)  # where a picture is more than a plain copy
     patched_frames: int = 0
+    refitted: dict[Part, str] = field(default_factory=dict)  # parts encoded to suit the others, and how they differed
+    description: bytes | None = None  # of a data track
 
 
 class FailedCheck(Exception):
-    """The "pictures" or the "sound" of a video are not as planned."""
+    """A track of a video, such as its "pictures" or its "sound", is not as planned."""
 
     def __init__(self, kind: str, fault: str) -> None:
         super().__init__(kind, fault)
@@ -36,30 +46,41 @@ class FailedCheck(Exception):
         self.fault = fault
 
 
-def check(path: Path, plan: Plan) -> None:
+def check(path: Path, plans: Sequence[Plan]) -> None:
     """Counts the packets of every stream, and decodes across the seams."""
     source = Source(path)
     try:
         with source.open() as container:
             found = _count_packets(container)
-        for index, planned in sorted(plan.packets.items()):
-            if found[index] != planned:
-                raise FailedCheck("sound" if index else "pictures", f"it has {found[index]} of {planned} packets")
-        if plan.seams_seconds:
-            with source.open() as container:
-                for start_seconds, end_seconds in _stretches(plan.seams_seconds):
-                    if not _decodes(source, container.streams.video[0], start_seconds, end_seconds):
-                        raise FailedCheck("pictures", f"not all frames decode after {max(0, start_seconds):.1f} s")
+            # MOV does not keep the packets of uncompressed sound apart, and counts its samples.
+            is_mov = container.format.name.startswith("mov")
+            in_samples = {stream.index for stream in container.streams.audio if is_mov and stream.name[:4] == "pcm_"}
+        for plan in plans:
+            if plan.index in in_samples:
+                if found[plan.index] != plan.ticks:
+                    raise FailedCheck(plan.name, f"it has {found[plan.index]} of {plan.ticks} samples")
+            elif plan.packets and found[plan.index] != plan.packets:
+                raise FailedCheck(plan.name, f"it has {found[plan.index]} of {plan.packets} packets")
+            if plan.seams_seconds:
+                _check_seams(source, plan)
     except ClipError as error:
         raise FailedCheck("pictures", "it cannot be opened") from error
+
+
+def _check_seams(source: Source, plan: Plan) -> None:
+    with source.open() as container:
+        for start_seconds, end_seconds in _stretches(plan.seams_seconds):
+            if not _decodes(source, container.streams[plan.index], start_seconds, end_seconds):
+                raise FailedCheck(plan.name, f"not all frames decode after {max(0, start_seconds):.1f} s")
 
 
 def _count_packets(container: InputContainer) -> Counter[int]:
     if not container.format.name.startswith("mov"):
         return Counter(packet.stream_index for packet in container.demux() if packet.size)
     # An MP4's index spares reading it again. A frame that its edit list hides is as good as lost.
-    counts = Counter({stream.index: stream.frames for stream in container.streams.audio})
-    counts[0] = sum(not entry.is_discard for entry in container.streams.video[0].index_entries)
+    counts = Counter({stream.index: stream.frames for stream in container.streams})
+    for stream in container.streams.video:
+        counts[stream.index] = sum(not entry.is_discard for entry in stream.index_entries)
     return counts
 
 

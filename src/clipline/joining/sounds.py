@@ -10,11 +10,11 @@ import av
 import numpy as np
 from av.container import OutputContainer
 
+from clipline.joining.bridges import Placed, bridged
 from clipline.joining.part import CannotCopy, Packet, Part, Timed
 from clipline.joining.tracks import Track
 from clipline.media.container import sound_tracks
 from clipline.media.decoding import packets
-from clipline.media.sound import Sound
 
 # Copied sound moves by whole packets, so it may stand this far from where it belongs.
 MAX_SLIP_SECONDS = 0.033
@@ -22,107 +22,89 @@ MAX_SLIP_SECONDS = 0.033
 SILENCERS = {"aac": "aac", "mp3": "libmp3lame", "mp2": "mp2", "ac3": "ac3", "eac3": "eac3", "opus": "libopus"}
 AAC_LC = 2  # in the first five bits of its headers
 PCM_SAMPLES = 64
-RATE = 48000
 LAYOUTS = {1: "mono", 2: "stereo", 6: "5.1", 8: "7.1"}
-BITS_PER_CHANNEL = 96_000
 
 
 class Due(NamedTuple):
     """A stored packet and its place in the joined track. Without a packet, silence is due up to there."""
 
+    part: Part
     sample: float
     samples: int
     packet: "Packet | None"
     opening: bool  # whether it lies at the start of its part
+    beyond: bool = False  # whether it is the first that is cut off its part
 
 
 def copied(parts: Sequence[Part], number: int, output: OutputContainer) -> Iterator[Timed]:
-    having = [part for part in parts if number < len(part.tracks)]
-    if len({part.tracks[number] for part in having}) > 1:
+    having = [part for part in parts if number in part.tracks]
+    track = having[0].tracks[number]
+    if any(part.tracks[number] != track for part in having):
         raise CannotCopy("sound", "the clips differ in its codec, rate or channels")
     with having[0].source.open() as container:
         try:
-            stream = output.add_stream_from_template(sound_tracks(container)[number])
+            stream = output.add_stream_from_template(sound_tracks(container)[track.number])
         except ValueError:
-            raise CannotCopy("sound", f"the container cannot hold {having[0].tracks[number].codec}") from None
-    rate = having[0].tracks[number].rate
-    stream.time_base = clock = Fraction(1, rate)
+            raise CannotCopy("sound", f"the container cannot hold {track.codec}") from None
+    stream.time_base = clock = Fraction(1, track.rate)
 
-    def placed() -> Iterator[Timed]:
-        position = 0  # in samples
-        silence = None
+    def stamped(item: Placed) -> Timed:
+        packet = item.packet
+        packet.stream = stream
+        packet.time_base = clock
+        packet.pts = item.position
+        packet.dts = item.position
+        packet.duration = item.samples
+        return (item.position + item.samples) / track.rate, packet
 
-        def put(packet: Packet, samples: int) -> Timed:
-            nonlocal position
-            packet.stream = stream
-            packet.time_base = clock
-            packet.pts = position
-            packet.dts = position
-            packet.duration = samples
-            position += samples
-            return position / rate, packet
-
-        for due, samples, packet, opening in _stored(parts, number, rate):
-            slip = min(samples / 2, MAX_SLIP_SECONDS * rate) if opening else MAX_SLIP_SECONDS * rate
-            if position == 0 and -samples <= due < 0 and opening and packet:
-                position = round(due)  # the encoder's run-up, which the container hides
-            while due > position + slip:
-                silence = silence or _silence(having[0], number)
-                yield put(av.Packet(silence[0]), silence[1])
-                if position > due + MAX_SLIP_SECONDS * rate:
-                    raise CannotCopy("sound", "its packets are too long to keep it in step")
-            if packet and due >= position - slip:
-                yield put(packet, samples)
-
-    return placed()
+    return (stamped(item) for item in bridged(_placed(parts, number, track), track, number) if item.used)
 
 
-def encoded(parts: Sequence[Part], number: int, output: OutputContainer) -> Iterator[Timed]:
-    channels = max(part.tracks[number].channels for part in parts if number < len(part.tracks))
-    channels = min((count for count in LAYOUTS if count >= channels), default=2)
-    layout = LAYOUTS[channels]
-    stream = output.add_stream("aac", RATE, {"aac_coder": "fast"}, layout=layout, bit_rate=BITS_PER_CHANNEL * channels)
+def _placed(parts: Sequence[Part], number: int, track: Track) -> Iterator[Placed]:
+    rate = track.rate
+    position = 0  # in samples
+    silence = None
+    for part, due, samples, packet, opening, beyond in _stored(parts, number, rate):
+        if packet and beyond:
+            yield Placed(packet, position, samples, part, due, used=False)
+            continue
+        slip = min(samples / 2, MAX_SLIP_SECONDS * rate) if opening else MAX_SLIP_SECONDS * rate
+        if position == 0 and -samples <= due < 0 and opening and packet:
+            position = round(due)  # the encoder's run-up, which the container hides
+        while due > position + slip:
+            silence = silence or _silence(track)
+            yield Placed(av.Packet(silence[0]), position, silence[1])
+            position += silence[1]
+            if position > due + MAX_SLIP_SECONDS * rate:
+                raise CannotCopy("sound", "its packets are too long to keep it in step")
+        if packet:
+            used = due >= position - slip
+            yield Placed(packet, position, samples, part, due, used)
+            if used:
+                position += samples
 
-    def made() -> Iterator[Packet]:
-        position = 0
-        for part, end_seconds in zip(parts, _ends(parts, number), strict=True):
-            sound = Sound(part.source, RATE, origin_seconds=part.origin_seconds, layout=layout, track=number)
-            if part is parts[-1] and number < len(part.sounds):
-                end_seconds = max(end_seconds, part.start_seconds + part.sounds[number].end_seconds)
-            while (count := min(RATE, round(end_seconds * RATE) - position)) > 0:
-                samples = sound.padded(position / RATE - part.start_seconds, count / RATE)
-                packed = np.zeros(count * channels, np.float32) if samples is None else samples.ravel()
-                frame = av.AudioFrame.from_ndarray(packed[None], format="flt", layout=layout)
-                frame.sample_rate = RATE
-                frame.pts = position
-                position += count
-                yield from stream.encode(frame)
-        yield from stream.encode(None)
 
-    return ((float((packet.dts or 0) * packet.time_base), packet) for packet in made())
-
-
-def _ends(parts: Sequence[Part], number: int) -> list[float]:
+def ends_of(parts: Sequence[Part], number: int) -> list[float]:
     """Until when each part is heard. A splitter may leave the sound around a cut in either of the two files."""
     ends = []
     for before, part in pairwise(parts):
-        opening = part.start_seconds + (part.sounds[number].start_seconds if number < len(part.sounds) else 0.0)
-        ending = before.start_seconds + (before.sounds[number].end_seconds if number < len(before.sounds) else 0.0)
+        opening = part.start_seconds + (part.sounds[number].start_seconds if number in part.sounds else 0.0)
+        ending = before.start_seconds + (before.sounds[number].end_seconds if number in before.sounds else 0.0)
         ends.append(max(opening, min(ending, part.start_seconds)))
     last = parts[-1]
     return [*ends, last.start_seconds + last.seconds]
 
 
 def _stored(parts: Sequence[Part], number: int, rate: int) -> Iterator[Due]:
-    for part, end_seconds in zip(parts, _ends(parts, number), strict=True):
-        if number >= len(part.tracks):
-            yield Due(end_seconds * rate, 0, None, opening=False)
+    for part, end_seconds in zip(parts, ends_of(parts, number), strict=True):
+        if number not in part.tracks:
+            yield Due(part, end_seconds * rate, 0, None, opening=False)
             continue
         span = part.sounds[number]
         # Where the next part's sound starts after this one's has ended, there is nothing to cut.
         is_cut = part is not parts[-1] and part.start_seconds + span.end_seconds > end_seconds
         with part.source.open(for_packets=True) as container:
-            stream = sound_tracks(container)[number]
+            stream = sound_tracks(container)[part.tracks[number].number]
             scale = float(stream.time_base * rate)
             shift = (part.start_seconds - part.origin_seconds) * rate
             opened = (part.start_seconds + max(0, span.start_seconds)) * rate
@@ -135,11 +117,12 @@ def _stored(parts: Sequence[Part], number: int, rate: int) -> Iterator[Due]:
                     raise CannotCopy("sound", f"{part.source.path} has no timestamps")
                 due = packet.pts * scale + shift
                 if is_cut and due + samples / 2 > end_seconds * rate:
+                    yield Due(part, due, samples, packet, opening=False, beyond=True)
                     break
                 # An edit list may hide much. Only the run-up that the decoder needs is kept of that.
                 is_hidden = packet.is_discard and abs(due + samples - opened) > samples
                 if not is_hidden and packet.pts != span.cut_off_stamp:
-                    yield Due(due, samples, packet, opening=due < opened + 2 * samples)
+                    yield Due(part, due, samples, packet, opening=due < opened + 2 * samples)
 
 
 def _pcm_sample_bytes(track: Track) -> int | None:
@@ -147,8 +130,7 @@ def _pcm_sample_bytes(track: Track) -> int | None:
     return track.channels * int(pcm[1]) // 8 if pcm else None
 
 
-def _silence(part: Part, number: int) -> tuple[bytes, int]:
-    track = part.tracks[number]
+def _silence(track: Track) -> tuple[bytes, int]:
     if sample_bytes := _pcm_sample_bytes(track):
         return bytes(PCM_SAMPLES * sample_bytes), PCM_SAMPLES
     if track.codec not in SILENCERS or (track.codec == "aac" and (track.headers or b"\0")[0] >> 3 != AAC_LC):

@@ -1,11 +1,15 @@
-"""A clip's sound tracks: what each is like, and when it is heard."""
+"""A clip's sound and data tracks: what each is like, and when it is heard."""
 
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import av
+from av.container import InputContainer
+from av.stream import Discard, Stream
 
+from clipline.joining.boxes import count_sample_entries, read_description
+from clipline.joining.tags import Label
 from clipline.media.container import Source, sound_tracks
 from clipline.media.decoding import packets, seek
 
@@ -24,6 +28,17 @@ class Track:
     layout: str
     channels: int
     headers: bytes | None
+    number: int = field(compare=False)  # among the sound tracks of its file
+    label: Label = field(compare=False)
+    profile: str | None = field(compare=False)
+    is_lossless: bool = field(compare=False)
+
+
+@dataclass(frozen=True)
+class DataTrack:
+    index: int
+    name: str
+    description: bytes
 
 
 @dataclass(frozen=True)
@@ -36,10 +51,50 @@ class SoundSpan:
     cut_off_stamp: int | None = None  # of the last packet, if the file ends in the middle of it
 
 
-def track_of(stream: av.AudioStream) -> Track:
+def track_of(stream: av.AudioStream, number: int) -> Track:
     codec = stream.codec_context
     layout = codec.layout
-    return Track(codec.codec.canonical_name, codec.sample_rate, layout.name, layout.nb_channels, codec.extradata)
+    return Track(
+        codec=codec.codec.canonical_name,
+        rate=codec.sample_rate,
+        layout=layout.name,
+        channels=layout.nb_channels,
+        headers=codec.extradata,
+        number=number,
+        label=Label.of(stream),
+        profile=codec.profile,
+        is_lossless=(codec.codec.lossless and not codec.codec.lossy) or codec.profile == "DTS-HD MA",
+    )
+
+
+def data_tracks_of(source: Source, container: InputContainer) -> list[DataTrack]:
+    """Those that can be copied, which are the ones that an MP4 or MOV describes."""
+    streams = [stream for stream in container.streams.data if not is_written_anew(stream)]
+    if not streams or not container.format.name.startswith("mov"):
+        return []
+    with source.path.open("rb") as file:
+        described = [(stream, read_description(file, stream.id)) for stream in streams]
+    return [DataTrack(stream.index, name_of(stream), description) for stream, description in described if description]
+
+
+def changes_headers(source: Source, stream: Stream) -> bool:
+    """Whether an MP4 or MOV lists several sets of them, as a joined video does."""
+    if not stream.container.format.name.startswith("mov"):
+        return False
+    with source.path.open("rb") as file:
+        return count_sample_entries(file, stream.id) > 1
+
+
+def is_written_anew(stream: Stream) -> bool:
+    """Whether it only holds the timecode or the titles of chapters. FFmpeg marks the latter as not to be read."""
+    is_timecode = "timecode" in stream.metadata and stream.frames <= 1  # Sony's readings state one too
+    return stream.type == "data" and (is_timecode or stream.discard == Discard.all)
+
+
+def name_of(stream: Stream) -> str:
+    name = f"{stream.type} stream {stream.index}"
+    codec = stream.codec_context.name if stream.codec_context else stream.metadata.get("handler_name", "").strip()
+    return f"{name} ({codec})" if codec else name
 
 
 def read_sound_span(source: Source, number: int, origin_seconds: float, picture_end_seconds: float) -> SoundSpan:

@@ -17,14 +17,19 @@ MAX_STEM_BYTES = 200  # file systems allow 255 for a whole name
 
 def short_stem(clip: Path) -> str:
     """What a numbered file keeps of the clip's name."""
-    return os.fsdecode(os.fsencode(clip.stem)[:MAX_STEM_BYTES])
+    stem = clip.stem[:MAX_STEM_BYTES]
+    while len(os.fsencode(stem)) > MAX_STEM_BYTES:
+        stem = stem[:-1]
+    return stem
 
 
 def without_numbered(files: list[Path], named: Set[Path]) -> list[Path]:
     """Leaves out the numbered links and copies of clips that are there too, unless they are named."""
     by_name = defaultdict(list)
     for file in files:
-        by_name[short_stem(file) + file.suffix].append(file)
+        cut_at_a_byte = os.fsdecode(os.fsencode(file.stem)[:MAX_STEM_BYTES])  # as release 0.1.0 did
+        for stem in {short_stem(file), cut_at_a_byte}:
+            by_name[stem + file.suffix].append(file)
 
     def is_repeat(file: Path) -> bool:
         match = NUMBERED.fullmatch(file.name)
@@ -54,7 +59,7 @@ def without_joined(files: list[Path], named: Set[Path]) -> list[Path]:
     unchanged = [video for video, recording in listed.items() if digests.get(video) == recording.video.stamp.digest]
     videos = [video for video in unchanged if video not in named]
     # The newest goes first, since it may have been joined from older ones.
-    videos.sort(key=lambda video: video.stat().st_mtime_ns, reverse=True)
+    videos.sort(key=lambda video: listed[video].video.stamp.changed_ns, reverse=True)
     remaining = Counter(digests.values())
     passed_over = set()
     for video in videos:

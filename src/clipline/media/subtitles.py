@@ -2,6 +2,8 @@
 
 import glob
 import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from clipline.errors import ClipError, CliplineError
@@ -19,6 +21,7 @@ __all__ = [
     "find_sidecars",
     "read_captions",
     "read_subtitle_file",
+    "sidecars_of_all",
     "words_between",
 ]
 
@@ -30,13 +33,15 @@ SIDECAR_ENDING = re.compile(
 )
 
 
-def all_sidecars(path: Path) -> list[tuple[str, Path]]:
+def all_sidecars(path: Path, named_alike: Iterable[Path] | None = None) -> list[tuple[str, Path]]:
     """The subtitle files named after the clip, each with what follows that name, such as `.fr.srt`.
 
     One without a language comes first, then an English one.
     """
+    if named_alike is None:
+        named_alike = path.parent.glob(f"{glob.escape(path.stem)}.*")
     endings = {}
-    for file in sorted(path.parent.glob(f"{glob.escape(path.stem)}.*")):
+    for file in sorted(named_alike):
         ending = file.name.removeprefix(path.stem).removeprefix(path.suffix).lower()
         if SIDECAR_ENDING.fullmatch(ending) and file.is_file():
             endings[file] = ending
@@ -53,6 +58,16 @@ def all_sidecars(path: Path) -> list[tuple[str, Path]]:
 def find_sidecars(path: Path) -> dict[str, Path]:
     """One subtitle file for each ending."""
     return dict(all_sidecars(path))
+
+
+def sidecars_of_all(clips: Sequence[Path]) -> dict[Path, dict[str, Path]]:
+    """`find_sidecars` for each clip. Each folder is listed once, since it may hold thousands."""
+    by_beginning = defaultdict(list)
+    for folder in {clip.parent for clip in clips}:
+        for file in folder.glob("*"):
+            for dot in re.finditer(r"\.", file.name):
+                by_beginning[folder, file.name[: dot.start()]].append(file)
+    return {clip: dict(all_sidecars(clip, by_beginning[clip.parent, clip.stem])) for clip in clips}
 
 
 def find_sidecar(path: Path) -> Path | None:

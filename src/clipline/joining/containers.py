@@ -1,0 +1,50 @@
+"""Which kind of file a joined video is, and what is written into its head."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import av
+from av.container import OutputContainer
+
+from clipline.joining.chapters import chapters_of
+from clipline.joining.encoding import CLOCK
+from clipline.joining.part import Part
+
+MP4_CODECS = frozenset("h264 hevc av1 vp9 mpeg4 aac mp3 ac3 eac3 opus".split())
+NOT_IN_MOV = frozenset("av1 vp8 vp9 opus flac truehd".split())
+# FFmpeg writes these into MP4 and Matroska only.
+MP4_DISPLAY = frozenset({"dovi_conf", "spherical", "stereo_3d"})
+MAX_MP4_TICKS = 2**31 - 1  # for which one frame can be shown
+
+
+def suffix_for(parts: Sequence[Part]) -> str:
+    if any(part.held_seconds + 1 > MAX_MP4_TICKS * min(float(part.time_base), CLOCK) for part in parts):
+        return ".mkv"
+    if all(part.description.is_quicktime for part in parts) and not _codecs(parts) & NOT_IN_MOV:
+        return ".mov"
+    return ".mp4" if _codecs(parts) <= MP4_CODECS else ".mkv"
+
+
+def open_output(parts: Sequence[Part], path: Path, suffix: str) -> OutputContainer:
+    """With the first part's tags, and the chapters."""
+    tags = parts[0].description.tags
+    muxer = _muxer(parts, suffix)
+    options = {"strict": "unofficial"}  # or Dolby Vision and spherical boxes are left out
+    if muxer != "matroska":
+        # The index goes first, so that the video plays while it loads. Phones name their tags like domains.
+        options["movflags"] = "faststart+use_metadata_tags" if any("." in key for key in tags) else "faststart"
+    output = av.open(path, "w", format=muxer, container_options=options)
+    output.metadata.update(tags)
+    output.set_chapters(chapters_of(parts))
+    return output
+
+
+def _muxer(parts: Sequence[Part], suffix: str) -> str:
+    if suffix == ".mkv":
+        return "matroska"
+    needs_mp4_boxes = parts[0].description.display & MP4_DISPLAY and _codecs(parts) <= MP4_CODECS
+    return "mp4" if suffix == ".mp4" or needs_mp4_boxes else "mov"
+
+
+def _codecs(parts: Sequence[Part]) -> set[str]:
+    return {part.codec for part in parts} | {track.codec for part in parts for track in part.tracks.values()}
