@@ -141,7 +141,9 @@ def test_sound_tracks_are_matched_by_language_and_encoded_one_by_one(cut):
     assert [note.partition(":")[0] for note in video.notes] == ["sound track 2 re-encoded"]
 
 
-@pytest.mark.parametrize(("suffix", "codecs"), [(".mov", ("pcm_s16le", "pcm_s24be")), (".mkv", ("flac", "alac"))])
+@pytest.mark.parametrize(
+    ("suffix", "codecs"), [(".mov", ("pcm_s16le", "pcm_s24be")), (".mov", ("alac", "alac")), (".mkv", ("flac", "alac"))]
+)
 def test_lossless_sound_stays_lossless(cut, suffix, codecs):
     clips = [cut(start, "-c:a", codec, "-ar", 96000, suffix=suffix) for start, codec in enumerate(codecs)]
     video = joined(clips)
@@ -278,11 +280,28 @@ def test_pieces_that_were_encoded_one_by_one_leave_no_dropout(master, cut, suffi
         return levels.min() / np.median(levels)
 
     video = joined([cut(n / 2, "-c:a", "aac", "-b:a", "128k", seconds=0.5, suffix=suffix) for n in range(6)])
-    print(
-        f"MEASURED {suffix} {20 * np.log10(quietest(samples(video.path)) + 1e-9):.1f} {20 * np.log10(quietest(samples(master))):.1f}"
-    )
     assert video.notes == []
     assert quietest(samples(video.path)) > 0.8 * quietest(samples(master))
+
+
+@pytest.mark.parametrize("suffix", [".mp4", ".ts"])
+def test_the_sound_of_one_stream_is_not_touched_at_its_splits(cut, tmp_path, suffix):
+    whole = cut(0, "-g", 12, "-sc_threshold", 0, seconds=3, suffix=suffix)
+    at = "-f", "segment", "-segment_time", 0.49, "-reset_timestamps", int(suffix == ".mp4")
+    ffmpeg("-i", whole, "-c", "copy", *at, tmp_path / f"piece%d{suffix}")
+    video = joined(sorted(tmp_path.glob("piece*")))
+    assert samples(whole)[4096:-4096].tobytes() in samples(video.path).tobytes()
+
+
+@pytest.mark.parametrize(("hours", "suffix"), [(1, ".mp4"), (30, ".mkv")])
+@pytest.mark.parametrize("codec", ["libx264", "mpeg4"])
+def test_a_gap_of_hours_is_held_open(cut, hours, suffix, codec):
+    clips = [cut(0, "-an", "-c:v", codec), cut(2, "-an", "-c:v", codec, "-s", "96x54")]
+    video = joined(clips, keep_gaps=True, gap_seconds=3600.0 * hours)
+    with av.open(video.path) as container:
+        starts = [frame.time for frame in container.decode(video=0)]
+    assert video.path.suffix == suffix
+    assert starts == pytest.approx([n / 24 + (3600 * hours if n >= 24 else 0) for n in range(48)], abs=0.002)
 
 
 @pytest.mark.parametrize(("rate", "timecode", "first"), [(24, "01:00:00:02", 86402), (29.97, "00:11:00;02", 19782)])

@@ -38,7 +38,7 @@ class Placed:
 
 def bridged(placed: Iterator[Placed], track: Track, number: int) -> Iterator[Placed]:
     """The same items, but for the packets around such joins."""
-    if (track.codec, track.profile) != ("aac", "LC") or track.channels > 2:
+    if track.codec != "aac" or track.channels > 2:
         yield from placed
         return
     tail: deque[Placed] = deque()
@@ -77,7 +77,7 @@ def _bridge(tail: list[Placed], head: list[Placed], track: Track, number: int) -
         before = _decoded(tail, track)[:, : round(meeting - tail[0].due)]
         after = _decoded(head, track)[:, round(meeting - head[0].due) :]
     except (av.FFmpegError, ValueError):
-        return  # damaged sound stays as it is
+        return  # the join stays a plain copy
     whole = np.concatenate([before, after], axis=1)
 
     # The two clips lag by different amounts, so the sound is faded from the one's timing to the other's.
@@ -112,6 +112,8 @@ def _decoded(items: Sequence[Placed], track: Track) -> np.ndarray:
     codec.extradata = track.headers
     # Fresh packets, since the decoder would withhold the samples that an edit list hides.
     frames = [frame for item in items for frame in codec.decode(av.Packet(bytes(item.packet)))]
+    if codec.profile != "LC" or sum(frame.samples for frame in frames) != SAMPLES * len(items):
+        raise ValueError("not the kind of AAC that FFmpeg encodes")
     return np.concatenate([frame.to_ndarray() for frame in frames], axis=1)
 
 

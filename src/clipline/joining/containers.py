@@ -18,7 +18,7 @@ MAX_MP4_TICKS = 2**31 - 1  # for which one frame can be shown
 
 
 def suffix_for(parts: Sequence[Part]) -> str:
-    if any(part.held_seconds + 1 > MAX_MP4_TICKS * min(float(part.time_base), CLOCK) for part in parts):
+    if any(part.held_seconds + 1 > MAX_MP4_TICKS * min(float(part.time_base), float(CLOCK)) for part in parts):
         return ".mkv"
     if all(part.description.is_quicktime for part in parts) and not _codecs(parts) & NOT_IN_MOV:
         return ".mov"

@@ -81,8 +81,8 @@ def refitted(part: Part, model: Part) -> Iterator[Packet]:
     codec.width = model.width
     codec.height = model.height
     codec.pix_fmt = "yuv420p"
-    codec.colorspace = model.colorspace
-    is_709 = model.colorspace == BT_709 or (model.colorspace == UNTAGGED and _is_hd(model.width, model.height))
+    codec.colorspace = stated = next(Video(model.source).frames()).picture.colorspace
+    is_709 = stated == BT_709 or (stated == UNTAGGED and _is_hd(model.width, model.height))
     video = Video(part.source, threads=cores())
     for frame in _between(part, video, -math.inf, part.last_seconds):
         picture = _fitted(video, frame, model.width, model.height)

@@ -1,6 +1,6 @@
 """Clips whose pictures differ: which of them are copied, and which are encoded to suit those."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
 
 from clipline.joining.encoding import can_refit_to
@@ -9,13 +9,13 @@ from clipline.joining.part import CannotCopy, Part
 
 def model_of(parts: Sequence[Part]) -> Part:
     """The first part of the form that is copied. It must be the largest, and make up half of the video or more."""
-    seconds: Counter[str] = Counter()
+    seconds: dict[str, float] = defaultdict(float)
     for part in parts:
         seconds[repr(part.form)] += part.picture_seconds
     if len(seconds) == 1:
         return parts[0]
     model = max(parts, key=lambda part: (part.width * part.height, seconds[repr(part.form)]))
-    if can_refit_to(model) and 2 * seconds[repr(model.form)] >= seconds.total():
+    if can_refit_to(model) and 2 * seconds[repr(model.form)] >= sum(seconds.values()):
         return model
     traits = (name for name, value in model.form.items() if any(part.form[name] != value for part in parts))
     raise CannotCopy("pictures", f"the clips differ in {next(traits)}")

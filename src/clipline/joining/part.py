@@ -80,7 +80,6 @@ class Part:
                 "rotation": video.orientation,
                 "colour format": (video.pixel_format, self.hdr and video.transfer),
             }
-            self.colorspace = codec.colorspace
             self.description = Description.of(container, main)
             # This and `sounds` go by the number of the track in the joined video.
             self.tracks = {number: track_of(stream, number) for number, stream in enumerate(sounds)}

@@ -87,7 +87,7 @@ def _add_stream(first: Part, output: OutputContainer, in_band: bool) -> av.Video
             stream = output.add_stream_from_template(template, opaque=True)
         except ValueError:
             raise CannotCopy("pictures", f"the container cannot hold {first.codec}") from None
-        tag = template.codec_context.codec_tag
+        tag = template.codec_context.codec_tag if container.format.name.startswith("mov") else NO_TAG
         if in_band:
             BitStreamFilterContext(f"{first.codec}_mp4toannexb", template, stream)
             stream.codec_context.codec_tag = NO_TAG  # the filter hands on the source's, which another container refuses

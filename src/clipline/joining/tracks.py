@@ -30,7 +30,6 @@ class Track:
     headers: bytes | None
     number: int = field(compare=False)  # among the sound tracks of its file
     label: Label = field(compare=False)
-    profile: str | None = field(compare=False)
     is_lossless: bool = field(compare=False)
 
 
@@ -62,7 +61,6 @@ def track_of(stream: av.AudioStream, number: int) -> Track:
         headers=codec.extradata,
         number=number,
         label=Label.of(stream),
-        profile=codec.profile,
         is_lossless=(codec.codec.lossless and not codec.codec.lossy) or codec.profile == "DTS-HD MA",
     )
 
