@@ -1,5 +1,6 @@
 """A sound track of a joined video. It has no holes, since many players and editors would close them and drift."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
@@ -18,6 +19,7 @@ from clipline.media.decoding import packets
 
 # Copied sound moves by whole packets, so it may stand this far from where it belongs.
 MAX_SLIP_SECONDS = 0.033
+MAX_LACKING_SECONDS = 0.25
 # Encoders whose silence can stand between another encoder's packets.
 SILENCERS = {"aac": "aac", "mp3": "libmp3lame", "mp2": "mp2", "ac3": "ac3", "eac3": "eac3", "opus": "libopus"}
 AAC_LC = 2  # in the first five bits of its headers
@@ -96,9 +98,11 @@ def ends_of(parts: Sequence[Part], number: int) -> list[float]:
 
 
 def _stored(parts: Sequence[Part], number: int, rate: int) -> Iterator[Due]:
+    heard_to = math.inf  # the sample at which the sound of the part before ends
     for part, end_seconds in zip(parts, ends_of(parts, number), strict=True):
         if number not in part.tracks:
             yield Due(part, end_seconds * rate, 0, None, opening=False)
+            heard_to = math.inf
             continue
         span = part.sounds[number]
         # Where the next part's sound starts after this one's has ended, there is nothing to cut.
@@ -121,8 +125,11 @@ def _stored(parts: Sequence[Part], number: int, rate: int) -> Iterator[Due]:
                     break
                 # An edit list may hide much. Only the run-up that the decoder needs is kept of that.
                 is_hidden = packet.is_discard and abs(due + samples - opened) > samples
-                if not is_hidden and packet.pts != span.cut_off_stamp:
+                # A splitter may also hide the sound that the clip before lacks.
+                is_lacking = due + samples / 2 > max(heard_to, opened - MAX_LACKING_SECONDS * rate) and due < opened
+                if (is_lacking or not is_hidden) and packet.pts != span.cut_off_stamp:
                     yield Due(part, due, samples, packet, opening=due < opened + 2 * samples)
+        heard_to = math.inf if part.waiting_seconds else (part.start_seconds + span.end_seconds) * rate
 
 
 def _pcm_sample_bytes(track: Track) -> int | None:
