@@ -34,11 +34,13 @@ def describe_pieces(runs: list[Run], run_parts: list[Part], folder: Path) -> lis
     stamps = parallel_map(Stamp.of, [cut.path for cut in cuts])
     overlaps = [cut.repeated_seconds for cut in cuts[1:]] + [0.0]
     ends = [*starts[1:], parts[-1].start_seconds + parts[-1].seconds]
+    # A gap that is held open follows the last piece of its run, and is no footage.
+    waits = {run.cuts[-1].path: part.waiting_seconds for run, part in zip(runs, run_parts, strict=True)}
     return [
         Piece(
             path=_relative(cut.path, folder),
             start_seconds=round(start, 6),
-            used_seconds=round(end - start, 6),
+            used_seconds=round(end - start - waits.get(cut.path, 0.0), 6),
             trimmed_seconds=overlap,
             has_sound=bool(part.tracks),
             stamp=stamp,
