@@ -14,7 +14,7 @@ def backbones() -> None:
             b.name,
             b.channels,
             b.licence,
-            "default" if DEFAULTS[b.modality] == b.name else f"needs {b.weights_file}",
+            "default" if DEFAULTS[b.modality] == b.name else f"needs {b.weights_file}" if b.weights_file else "",
         )
         for b in list_backbones()
     ]

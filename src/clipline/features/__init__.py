@@ -6,7 +6,7 @@ require_torch("features and backbones")
 
 from clipline.features.backbone import Backbone
 from clipline.features.extractor import Extractor, extract
-from clipline.features.inputs import Frames, FrameStack, Waveform, Words
+from clipline.features.inputs import Frames, FrameSequence, FrameStack, Waveform, Words
 from clipline.features.registry import list_backbones, register_backbone
 from clipline.features.result import Features
 
@@ -14,6 +14,7 @@ __all__ = [
     "Backbone",
     "Extractor",
     "Features",
+    "FrameSequence",
     "FrameStack",
     "Frames",
     "Waveform",

@@ -40,7 +40,8 @@ class Backbone:
     maps: Callable[..., "Module"] | None = None
     map_reads: Input | None = None  # if not the same as `reads`
     weights_file: str | None = None  # the published name of a file that the user must supply
-    int8_ranges: Path | None = None
+    int8_ranges: Path | None = None  # lets its convolutions run in int8
+    int8_linear: bool = False  # lets its linear layers run in int8, which suits a transformer
     # Stored features are reused while this stays the same. With None, the output on a fixed input stands in for it.
     revision: str | None = None
 
@@ -51,7 +52,7 @@ class Backbone:
 
     def for_maps(self, tuned: tuple[str, Callable[[], "Module"]] | None = None) -> "Backbone":
         """The record whose network gives the maps. `tuned` is the revision and the factory of a fine-tuned one."""
-        record = replace(self, reads=self.map_reads or self.reads, int8_ranges=None)
+        record = replace(self, reads=self.map_reads or self.reads, int8_ranges=None, int8_linear=False)
         if tuned:
             return replace(record, revision=tuned[0], network=lambda *_: tuned[1]())
         return replace(record, revision=self.revision and f"maps {self.revision}", network=self.maps)

@@ -12,6 +12,7 @@ import onnx
 import torch
 from onnxruntime import quantization
 
+from clipline.features.linear_int8 import quantise_linear
 from clipline.runtime.sessions import open_session
 
 QUANTISED_OPERATORS = ["Conv", "Relu", "Add", "MaxPool"]
@@ -41,7 +42,15 @@ def export(module: torch.nn.Module, examples: tuple[np.ndarray, ...], target: Pa
         program.save(target, external_data=False)
 
 
-def quantise(exact: Path, target: Path, ranges_file: Path, examples: tuple[np.ndarray, ...]) -> None:
+def quantise(exact: Path, target: Path, ranges_file: Path | None, examples: tuple[np.ndarray, ...]) -> None:
+    """The convolutions if there are ranges for them, and otherwise the linear layers."""
+    if ranges_file:
+        _quantise_convolutions(exact, target, ranges_file, examples)
+    else:
+        quantise_linear(exact, target, examples)
+
+
+def _quantise_convolutions(exact: Path, target: Path, ranges_file: Path, examples: tuple[np.ndarray, ...]) -> None:
     """Activations take the shipped ranges, so that every machine gets the same network without any footage."""
     model = onnx.load(exact)
     ranges = json.loads(ranges_file.read_text())

@@ -49,6 +49,29 @@ class FrameStack:
 
 
 @dataclass(frozen=True)
+class FrameSequence:
+    """The sampled frames, cropped, as one row of RGB bytes: (1, frames_per_segment, size, size, 3).
+
+    A row has at most `most` frames, and fewer in a short segment.
+    """
+
+    size: int = 224
+    most: int = SEGMENT_FRAMES
+
+    def request(self, frames_per_segment: int) -> Request:
+        return Request(frozenset([self._view(frames_per_segment)]))
+
+    def rows(self, segment: Segment, frames_per_segment: int) -> np.ndarray | None:
+        return np.stack(segment.pictures[self._view(frames_per_segment)])[None]
+
+    def examples(self) -> np.ndarray:
+        return _dead_leaves(8, self.size).reshape(2, 4, self.size, self.size, 3)
+
+    def _view(self, frames_per_segment: int) -> View:
+        return View(self.size, min(frames_per_segment, self.most), crop=True)
+
+
+@dataclass(frozen=True)
 class Waveform:
     """The segment's sound, mono, from -1 to 1: (1, samples)."""
 
@@ -85,7 +108,8 @@ class Words:
         return np.array([self.tokenise(text) for text in texts], np.int64) if self.tokenise else np.array(texts)
 
 
-Input = Frames | FrameStack | Waveform | Words
+Pictures = Frames | FrameStack | FrameSequence
+Input = Pictures | Waveform | Words
 
 
 def _dead_leaves(count: int, size: int) -> np.ndarray:

@@ -10,7 +10,7 @@ import numpy as np
 from clipline.errors import CliplineError
 from clipline.features.backbone import Backbone, Function
 from clipline.features.devices import TorchNetwork, choose_device
-from clipline.features.inputs import Frames, FrameStack, Words
+from clipline.features.inputs import FrameSequence, Pictures, Words
 from clipline.files.digests import array_digest, content_digest, digest
 from clipline.files.text import check_not_pointer
 from clipline.runtime import Precision
@@ -35,7 +35,7 @@ class LoadedBackbone:
         self._run: Function
         if backbone.network and choose_device(device) == "cuda":
             # Sound and text networks are small, and a spectrum's power does not fit in half precision.
-            half = precision != "fp32" and isinstance(backbone.reads, Frames | FrameStack)
+            half = precision != "fp32" and isinstance(backbone.reads, Pictures)
             self.precision = "fp16" if half else "fp32"
             self._batch_rows = GPU_BATCH_ROWS
             self._run = TorchNetwork(self.build, "cuda", half=half)
@@ -46,8 +46,9 @@ class LoadedBackbone:
                 identity,
                 build,
                 lambda: (backbone.reads.examples(),),
-                free_axes=2 if isinstance(backbone.reads, Words) else 1,  # sentences differ in length
+                free_axes=2 if isinstance(backbone.reads, Words | FrameSequence) else 1,  # their rows differ in length
                 int8_ranges=backbone.int8_ranges if precision == "int8" else None,
+                int8_linear=backbone.int8_linear and precision == "int8",
             )
             self.precision = self._run.precision
             identity = self._run.identity

@@ -10,7 +10,7 @@ from typing import Any
 from clipline.errors import SettingError, check_choice
 from clipline.features import motion, words
 from clipline.features.backbone import MODALITIES, Backbone
-from clipline.features.inputs import Frames, FrameStack, Waveform, Words
+from clipline.features.inputs import Frames, FrameSequence, FrameStack, Waveform, Words
 from clipline.files.digests import digest
 from clipline.files.writing import write_atomically
 from clipline.runtime.exported import networks_folder
@@ -18,6 +18,7 @@ from clipline.runtime.exported import networks_folder
 RESNET = "timm/resnet50.tv_in1k"
 DINO = "facebook/dinov2-small"
 WHISPER = "openai/whisper-tiny"
+XCLIP = "microsoft/xclip-base-patch32"
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 
 DEFAULTS = {"A": WHISPER, "P": DINO, "I": RESNET, "R": "motion", "S": MINILM}
@@ -123,6 +124,15 @@ for _backbone in (
         reads=FrameStack(motion.SIZE),
         licence="no weights",
         function=lambda: motion.motion_features,
+    ),
+    _hub(
+        name=XCLIP,
+        modality="R",
+        channels=512,
+        reads=FrameSequence(224, most=8),
+        licence="MIT",
+        network=_deferred("xclip:VideoEncoder", XCLIP),
+        int8_linear=True,
     ),
     _built_in(
         name="places365",

@@ -63,7 +63,8 @@ class Network:
 
     `identity` must change whenever the weights do. `examples` gives inputs for the export, whose first
     `free_axes` axes may later have any size.
-    `int8_ranges` asks for int8, which is used only if it agrees with fp32 on this machine.
+    `int8_ranges` asks for int8 convolutions, and `int8_linear` for int8 linear layers. Either is used only if it
+    agrees with fp32 on this machine.
     """
 
     def __init__(
@@ -75,6 +76,7 @@ class Network:
         *,
         free_axes: int = 1,
         int8_ranges: Path | None = None,
+        int8_linear: bool = False,
     ) -> None:
         self.name = name
         self._build = build
@@ -85,8 +87,9 @@ class Network:
         self._lock = threading.Lock()
         self._session: InferenceSession | None = None
         self.precision: Precision = "fp32"
-        if int8_ranges:
-            self._stems["int8"] = digest(identity, EXPORT_VERSION, int8_ranges.read_bytes())
+        if int8_ranges or int8_linear:
+            method = int8_ranges.read_bytes() if int8_ranges else "linear"
+            self._stems["int8"] = digest(identity, EXPORT_VERSION, method)
             self.precision = "int8" if self._int8_is_sound() else "fp32"
         self.identity = self._stems[self.precision]
         self._file(self.precision)
@@ -134,7 +137,7 @@ class Network:
                 if path.exists():  # another process was quicker
                     continue
                 with atomic(path) as scratch:
-                    if exact and self._ranges:
+                    if exact:
                         conversion.quantise(exact, scratch, self._ranges, self._examples())
                     else:
                         conversion.export(self._build(), self._examples(), scratch, self._free_axes)
