@@ -1,5 +1,8 @@
 import json
 import shutil
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import av
@@ -13,10 +16,14 @@ from footage import film, flat, melody, write_video
 from PIL import Image
 
 import clipline
-from clipline.features import Backbone, Extractor, Frames, list_backbones, register_backbone
+from clipline.features import Backbone, Extractor, Frames, FrameSequence, list_backbones, register_backbone
+from clipline.features.batching import Batcher
 from clipline.features.devices import TorchNetwork
+from clipline.features.networks import vjepa
 
+XCLIP = "microsoft/xclip-base-patch32"
 BUILT_IN = {backbone.name: backbone for backbone in list_backbones() if backbone.revision}
+VJEPA = BUILT_IN.pop("facebook/vjepa2-vitl-fpc64-256")  # 1.3 GB, so a tiny one is tested in its place
 GLOVE = {"the": np.full(300, 1.0), "door": np.arange(300.0), "n't": np.full(300, 5.0)}
 IMAGENET = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
 
@@ -88,6 +95,60 @@ def test_the_gpus_runner_agrees_on_the_cpu():
     backbone = BUILT_IN["timm/resnet50.tv_in1k"]
     rows, exported = backbone.reads.examples(), Extractor(precision="fp32", device="cpu").loaded["I"]
     assert cosines(TorchNetwork(backbone.network, "cpu", half=False)(rows), exported.each(rows)).min() > 0.99999
+
+
+@pytest.fixture
+def pretend_gpu(monkeypatch):
+    """The GPU's path through clipline, on the CPU. Gives the threads that were asked which GPU is theirs."""
+    asked = []
+    monkeypatch.setattr("clipline.features.devices._has_cuda", lambda: True)
+    monkeypatch.setattr(
+        "clipline.features.loaded.current_gpu", lambda: asked.append(threading.current_thread()) or "cpu"
+    )
+    return asked
+
+
+def test_a_gpu_gets_batches_of_segments_and_the_device_of_the_thread_that_loads(pretend_gpu, tmp_path):
+    shapes = []
+
+    class Brightness(torch.nn.Module):
+        def forward(self, pixels):
+            shapes.append(pixels.shape[:2])
+            return pixels.float().mean((1, 2, 3))
+
+    register_backbone(Backbone(name="level", modality="R", channels=3, reads=FrameSequence(8), network=Brightness))
+    extractor = Extractor("R", backbones={"R": "level"}, precision="fp32", device="cuda")
+    shapes.clear()
+    levels = np.arange(20, 240, 10)
+    features = extractor(write_video(tmp_path / "a.mp4", flat(levels.repeat(16)[:-8])))
+    np.testing.assert_allclose(features["R"][:, 0], levels, atol=3)
+    assert max(rows for rows, _ in shapes) >= 8
+    assert [rows for rows, frames in shapes if frames != 4] == [1]  # the short last segment is not padded
+    assert pretend_gpu == [threading.current_thread()]
+
+
+def test_rows_that_arrive_during_a_batch_share_the_next():
+    sizes = []
+
+    def slow_double(rows):
+        time.sleep(0 if sizes else 1)
+        sizes.append(len(rows))
+        return 2 * rows
+
+    batcher = Batcher(slow_double)
+    clips = [[np.full((count, 1), 100 * clip + count) for count in (9, 11)] for clip in range(12)]
+    with ThreadPoolExecutor(len(clips)) as pool:
+        outputs = list(pool.map(batcher, clips))
+    assert [[part.tolist() for part in clip] for clip in outputs] == [[(2 * p).tolist() for p in c] for c in clips]
+    assert (sum(sizes), max(sizes)) == (240, 128)
+    assert len(sizes) <= 3
+
+
+def test_a_batch_that_fails_reaches_its_caller_and_spoils_no_other():
+    batcher = Batcher(np.linalg.inv)
+    with pytest.raises(np.linalg.LinAlgError):
+        batcher([np.zeros((1, 2, 2))])
+    np.testing.assert_allclose(batcher([2 * np.eye(2)[None]])[0], [np.eye(2) / 2])
 
 
 @pytest.mark.parametrize(("modalities", "channels"), [("PI", 4096), ("API", 4352), ("APIS", 4652), ("APIR", 6400)])
@@ -185,14 +246,58 @@ def test_modality_i_is_timms_resnet_on_squashed_frames(examples):
         )
 
 
-def test_int8_that_is_inexact_here_gives_way_to_fp32_visibly(clip, tmp_path):
+def first_segment(path):
+    """The 16 frames that an example shows in its first segment. It has 20 a second."""
+    with av.open(path) as container:
+        frames = [frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)]
+    return [frames[int((slot + 0.5) * 20 / 24)] for slot in range(16)]
+
+
+@torch.no_grad()
+def test_xclip_is_that_of_transformers(examples):
+    frames = first_segment(examples[0])
+    processor = transformers.XCLIPProcessor.from_pretrained(XCLIP)
+    model = transformers.XCLIPModel.from_pretrained(XCLIP)
+    for count, seen in {8: frames[1::2], 2: [frames[4]] * 4 + [frames[12]] * 4}.items():
+        pixels = processor.image_processor(seen, return_tensors="pt").pixel_values
+        expected = model.get_video_features(pixels).pooler_output[0].numpy()
+        options = {"modalities": "R", "backbones": {"R": XCLIP}, "frames_per_segment": count}
+        assert cosines(clipline.extract(examples[0], **options)["R"][0], expected) > 0.98
+    # Without decoding, scaling and int8 between them, repeated frames give just what single ones do.
+    record, pair = BUILT_IN[XCLIP], BUILT_IN[XCLIP].reads.examples()[:1, :2]
+    expected = model.get_video_features(normalised(pair[0].repeat(4, 0), 255, *IMAGENET)[None]).pooler_output
+    torch.testing.assert_close(record.network().eval()(torch.from_numpy(pair)), expected, atol=1e-4, rtol=0)
+
+    words = "Two cellists, playing in a café"
+    expected = model.get_text_features(**processor.tokenizer(words, return_tensors="pt")).pooler_output
+    actual = record.text.network().eval()(torch.from_numpy(record.text.reads.rows_of([words])))
+    torch.testing.assert_close(actual, expected, atol=1e-4, rtol=0)
+
+
+@torch.no_grad()
+def test_a_tiny_vjepa_in_the_published_layout(tmp_path):
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 24, "num_attention_heads": 1, "num_hidden_layers": 1, "pred_num_hidden_layers": 1}
+    model = transformers.VJEPA2Model(transformers.VJEPA2Config(**sizes)).eval()
+    model.save_pretrained(tmp_path)
+    register_backbone(
+        replace(VJEPA, name="tiny vjepa", channels=24, network=lambda: vjepa.VideoEncoder(str(tmp_path)), revision=None)
+    )
+    pixels = VJEPA.reads.examples()[:1]
+    expected = model.get_vision_features(normalised(pixels[0], 255, *IMAGENET)[None]).mean((0, 1))
+    actual = Extractor("R", backbones={"R": "tiny vjepa"}, device="cpu").loaded["R"](pixels)
+    np.testing.assert_allclose(actual, expected, atol=1e-4)
+
+
+def test_int8_that_is_inexact_here_gives_way_to_fp32_visibly(clip, tmp_path, monkeypatch):
     sound = BUILT_IN["timm/resnet50.tv_in1k"]
     (tmp_path / "ranges.json").write_text(
         json.dumps(dict.fromkeys(json.loads(sound.int8_ranges.read_text()), (0, 1e3)))
     )
-    register_backbone(replace(sound, name="saturating", int8_ranges=tmp_path / "ranges.json", revision=None))
+    saturating = replace(sound, int8_ranges=tmp_path / "ranges.json")  # under its own name, to share the fp32 export
+    monkeypatch.setattr("clipline.features.extractor.get_backbone", lambda _: saturating)
     with pytest.warns(clipline.CliplineWarning, match="int8 is inexact on this CPU"):
-        features = clipline.extract(clip, backbones={"I": "saturating"})
+        features = clipline.extract(clip)
     assert features.precision == {"I": "fp32"}
     np.testing.assert_allclose(features["I"], clipline.extract(clip, precision="fp32")["I"], atol=1e-4)
 

@@ -18,7 +18,8 @@ from processes import start, wait_for
 import clipline
 
 RAY = Path(sys.executable).with_name("ray")
-HEAD, SECOND = "127.0.0.2", "127.0.0.3"  # Ray would replace 127.0.0.1 with the machine's outward address
+# Ray would replace 127.0.0.1 with the machine's outward address.
+HEAD, SECOND, THIRD = "127.0.0.2", "127.0.0.3", "127.0.0.4"
 SETTINGS = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_AUTH_MODE": "token",
@@ -30,7 +31,7 @@ SETTINGS = {
 
 @pytest.fixture
 def cluster(tmp_path, monkeypatch):
-    """The address, and the second node's process. Each node has a store of its own."""
+    """The address, the second node's process, and a way to add a node. Each node has a store of its own."""
     for name, value in SETTINGS.items():
         monkeypatch.setenv(name, value)
     with socket.create_server(("127.0.0.1", 0)) as free:
@@ -58,7 +59,7 @@ def cluster(tmp_path, monkeypatch):
                 f"--temp-dir={scratch}",
             )
             add("second", f"--address={HEAD}:{port}", f"--node-ip-address={SECOND}")
-            yield f"{HEAD}:{port}", nodes[1]
+            yield f"{HEAD}:{port}", nodes[1], add
         finally:
             for node in nodes:
                 with suppress(ProcessLookupError):
@@ -67,7 +68,7 @@ def cluster(tmp_path, monkeypatch):
 
 
 def test_two_nodes(run, cluster, tmp_path, many):
-    (address, second), out = cluster, tmp_path / "out"
+    (address, second, add), out = cluster, tmp_path / "out"
     clips = [Path(shutil.copy(clip, tmp_path)) for clip in many]
     (broken := tmp_path / "broken.mp4").write_text("not a video")
     call = "extract", *clips, broken, "--modalities", "R", "--out", out, "--ray", address
@@ -91,3 +92,11 @@ def test_two_nodes(run, cluster, tmp_path, many):
 
     run("embed", *clips, broken, "--modalities", "R", "--out", tmp_path / "e.npz", "--ray", address, status=1)
     np.testing.assert_array_equal(np.load(tmp_path / "e.npz")["vectors"], clipline.embed(clips, modalities="R"))
+
+    assert "has no GPU; use --device cpu" in run(*call, "--device", "cuda", status=2).stderr
+    # Ray takes a node's word for its GPUs. Only this node's store can show the work, since only it claims one.
+    add("third", f"--address={address}", f"--node-ip-address={THIRD}", "--num-cpus=2", "--num-gpus=1")
+    done = run("embed", broken, *clips, "--modalities", "R", "--out", tmp_path / "g.npz", "--ray", address, status=1)
+    assert f"error: {broken}: not a video" in done.stderr
+    assert len(list(tmp_path.glob("third/features/*"))) == len(clips)
+    np.testing.assert_array_equal(np.load(tmp_path / "g.npz")["vectors"], np.load(tmp_path / "e.npz")["vectors"])

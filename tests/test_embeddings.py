@@ -4,15 +4,16 @@ import shutil
 import numpy as np
 import pytest
 import torch
-from footage import panning, write_video
+from footage import decoded_frames, flat, panning, write_video
 from hypothesis import given
 from hypothesis import strategies as st
 from safetensors.torch import load_file
 from sklearn.metrics.pairwise import cosine_similarity
 
 import clipline
-from clipline.embeddings import Embeddings, Origin
+from clipline.embeddings import Embeddings, Moments, Origin
 
+XCLIP = "microsoft/xclip-base-patch32"
 ORIGIN = Origin(backbones={"I": "some"}, frames_per_segment=2)
 
 
@@ -67,3 +68,42 @@ def test_vectors_from_another_model_are_refused(tmp_path, pieces):
     for among, model in (plain, "default"), (learned, None), (learned, other):
         with pytest.raises(clipline.CliplineError, match="another model"):
             clipline.embeddings.search(pieces[1], among, model=model)
+
+
+@given(counts=st.lists(st.integers(1, 5), min_size=1, max_size=8), seed=st.integers(0, 99))
+def test_clips_rank_by_their_nearest_moment(counts, seed):
+    rng = np.random.default_rng(seed)
+    query = rng.normal(size=8)
+    clips = [rng.normal(size=(count, 8)) for count in counts]
+    # Each vector lasts three segments, which are two seconds.
+    moments = Moments.joined([Moments.of_clip(clip.repeat(3, 0), None) for clip in clips])
+    hits = Embeddings(np.arange(len(clips)), np.ones((len(clips), 1)), ORIGIN, moments=moments).nearest_moments(query)
+    cosines = [cosine_similarity([query], clip)[0] for clip in clips]
+    expected = sorted(((-own.max(), index, 2 * own.argmax()) for index, own in enumerate(cosines)))
+    assert [(int(hit.path.name), hit.start_seconds, hit.end_seconds) for hit in hits] == [
+        (index, start, start + 2) for _, index, start in expected
+    ]
+
+
+def test_words_find_a_clip_and_the_time_in_it(run, tmp_path, examples):
+    bird = decoded_frames(examples[0], 256, 144)[:45]
+    landscape = panning(0, 96, width=256, height=144)
+    late = write_video(tmp_path / "late.mp4", np.concatenate([landscape, bird]))
+    others = write_video(tmp_path / "none.mp4", landscape[:48]), write_video(tmp_path / "black.mp4", flat([0] * 8))
+    run("embed", *others, late, "--modalities", "R", "--backbone", f"R={XCLIP}", "--out", out := tmp_path / "e.npz")
+
+    first, *_ = json.loads(run("search", "--text", "a white parrot", "--in", out, "--json").stdout)["hits"]
+    assert (first["path"], first["start_seconds"], first["end_seconds"]) == (str(late), 4, 141 / 24)
+    assert "0:04.0" in run("search", "--text", "a white parrot " * 99, "--in", out, "--top", 1).stdout
+    assert clipline.embeddings.search_text("a black screen", out)[0].path.name == "black.mp4"
+    assert clipline.embeddings.search(others[0], out)[0].path == others[0]
+
+
+def test_words_need_vectors_with_a_text_side(run, tmp_path):
+    Embeddings(["a.mp4"], [[1, 0]], ORIGIN).save(out := tmp_path / "e.npz")
+    (line,) = run("search", "--text", "a cellist", "--in", out, status=1).stderr.splitlines()
+    assert str(out) in line
+    assert line.endswith(f"clipline embed PATH... --out F.npz --modalities R --backbone R={XCLIP}")
+    assert "no words" in run("search", "--text", " ", "--in", out, status=2).stderr
+    for query in [], ["a.mp4", "--text", "a cellist"]:
+        assert "either a clip or --text" in run("search", *query, "--in", out, status=2).stderr

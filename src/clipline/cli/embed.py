@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -6,6 +7,7 @@ from typer import Argument, Option
 import clipline
 from clipline.cli import options
 from clipline.cli.terminal import finish, print_json, print_table, say
+from clipline.errors import SettingError
 from clipline.files.outputs import Inputs, check_outputs
 
 Model = Annotated[
@@ -52,16 +54,32 @@ def embed(
 
 
 def search(
-    query: Annotated[Path, Argument(metavar="QUERY", readable=False, description="A clip.")],
     among: Annotated[Path, Option("--in", metavar="F.npz", description="What `clipline embed` wrote.")],
+    query: Annotated[Path | None, Argument(metavar="[QUERY]", readable=False, description="A clip.")] = None,
+    text: Annotated[str | None, Option(metavar="WORDS", description="What to look for, in English.")] = None,
     top: options.Top = 10,
     json: options.Json = False,
     model: Model = None,
     weights: options.Weights = None,
 ) -> None:
-    """Find the clips that are most like a clip."""
-    hits = clipline.embeddings.search(query, among, top=top, model=model, weights=options.weight_files(weights))
+    """Find the clips that are most like a clip, or that show what some words say."""
+    hits: Sequence[clipline.embeddings.Hit]
+    if query is not None and text is None:
+        hits = clipline.embeddings.search(query, among, top=top, model=model, weights=options.weight_files(weights))
+        header = ["Clip", "Cosine"]
+        rows = [[hit.path, f"{hit.similarity:.3f}"] for hit in hits]
+    elif query is None and text is not None:
+        hits = clipline.embeddings.search_text(text, among, top=top)
+        header = ["Clip", "Cosine", "From", "To"]
+        rows = [[hit.path, f"{hit.similarity:.3f}", _time(hit.start_seconds), _time(hit.end_seconds)] for hit in hits]
+    else:
+        raise SettingError('search needs one thing to look for; give either a clip or --text "WORDS"')
     if json:
         print_json({"hits": hits})
     else:
-        print_table(["Clip", "Cosine"], [(hit.path, f"{hit.similarity:.3f}") for hit in hits])
+        print_table(header, rows)
+
+
+def _time(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds, 1), 60)
+    return f"{minutes:.0f}:{rest:04.1f}"

@@ -38,7 +38,8 @@ def extract(
         device=device,
         **options.chosen(frames_per_segment=frames_per_segment),
     )
-    extractor = make()
+    # On a cluster, the GPUs may be on other nodes than this one.
+    extractor = make(device="auto") if ray and device == "cuda" else make()
     for modality, loaded in extractor.loaded.items():
         say(f"{modality}: {loaded.backbone.name}, {loaded.backbone.channels} channels, {loaded.precision}")
     # A cluster's workers make their own.
@@ -50,6 +51,7 @@ def extract(
         weights=options.weight_files(weights).values(),
         overwrite=overwrite,
         ray=ray,
+        device=device,
     )
     for path in written:
         print(printable(path))

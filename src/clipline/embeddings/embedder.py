@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Literal
@@ -10,14 +10,18 @@ from typing import Literal
 import numpy as np
 
 from clipline.cluster import Job, each_file
-from clipline.embeddings.collection import Embeddings, Hit, Origin
+from clipline.embeddings.collection import Embeddings, Origin
+from clipline.embeddings.moments import Moments, unit_mean
 from clipline.errors import CliplineError, Failure, SettingError, check_choice
 from clipline.features.devices import Device
 from clipline.features.extractor import Extractor
+from clipline.features.registry import text_side
+from clipline.features.result import Features
 from clipline.media.clip import Clip
-from clipline.media.container import check_file
+from clipline.media.container import Source
 from clipline.media.discover import Paths, find_clips, listed
 from clipline.media.segments import Reader
+from clipline.media.video import Video
 from clipline.ordering.model import Model, load_model
 from clipline.precedence.backbones import extractor_for
 from clipline.precedence.term import representation
@@ -29,6 +33,15 @@ ModelName = Model | str | os.PathLike[str] | None
 # A clip's mean needs fewer frames than a single segment's feature does.
 FRAMES_PER_SEGMENT = 2
 BATCH_WINDOWS = 64
+
+
+@dataclass(frozen=True)
+class _Embedded:
+    """One clip."""
+
+    vector: np.ndarray
+    moments: Moments | None
+    origin: Origin
 
 
 def embed(
@@ -96,46 +109,25 @@ def embed_clips(
         loaded = replace(loaded, folder=loaded.folder.absolute())
         make = partial(extractor_for, loaded, precision, device)
     prepare = partial(_embedder, make, loaded, subtitle_encoding)
-    found = dict(each_file(prepare, files, "Embedding", failed if on_error == "skip" else None, ray))
+    found = dict(each_file(prepare, files, "Embedding", failed if on_error == "skip" else None, ray, device))
     if not found:
         raise CliplineError(f"none of the clips can be read; {failed[0]}")
-    vectors, origins = zip(*found.values(), strict=True)
+    clips = list(found.values())
+    moments = [clip.moments for clip in clips if clip.moments]
     made_with = [Path(file) for file in weights.values()]
     if loaded:
         made_with += [loaded.folder, *map(Path, loaded.weights.values())]
     return Embeddings(
-        np.array(list(map(str, found))), np.stack(vectors), origins[0], failed=failed, made_with=made_with
+        np.array(list(map(str, found))),
+        np.stack([clip.vector for clip in clips]),
+        clips[0].origin,
+        failed=failed,
+        made_with=made_with,
+        moments=Moments.joined(moments) if moments else None,
     )
 
 
-def search(
-    query: str | os.PathLike[str],
-    among: Embeddings | str | os.PathLike[str],
-    *,
-    top: int = 10,
-    model: ModelName = None,
-    weights: Weights | None = None,
-) -> list[Hit]:
-    """The clips nearest to `query`. Vectors that a model made need that same model."""
-    stored = among if isinstance(among, Embeddings) else Embeddings.load(among)
-    name = "these embeddings" if among is stored else among
-    origin = stored.origin
-    check_file(Path(query))
-    loaded = None if model is None else load_model(model, weights=weights)
-    if (loaded and loaded.encoder_digest) != origin.model_digest:
-        remedy = "give that model as --model" if origin.model_digest else "leave --model out"
-        raise CliplineError(f"{name}: the vectors are from {origin}, which is another model; {remedy}, or embed again")
-    asked = embed_clips(query, model=loaded, backbones=None if loaded else origin.backbones, weights=weights)
-    if asked.origin != origin:
-        raise CliplineError(
-            f"{name}: the vectors are from other weights or settings of {origin}; embed the clips again"
-        )
-    return stored.nearest(asked.vectors[0], top)
-
-
-def _embedder(
-    make: Callable[[], Extractor], model: Model | None, encoding: str | None
-) -> Job[tuple[np.ndarray, Origin]]:
+def _embedder(make: Callable[[], Extractor], model: Model | None, encoding: str | None) -> Job[_Embedded]:
     extractor = make()
     origin = Origin(
         backbones=extractor.backbones,
@@ -143,14 +135,26 @@ def _embedder(
         model_digest=model.encoder_digest if model else None,
         weights_digests={m: run.weights_digest for m, run in extractor.loaded.items() if run.weights_digest},
     )
-    represent = representation(model) if model else None
+    pool = _learned_pooling(model) if model else _mean_pooling
+    side = text_side(extractor.backbones)
 
-    def vector(file: Path, threads: int) -> tuple[np.ndarray, Origin]:
+    def embed_clip(file: Path, threads: int) -> _Embedded:
         features = extractor.read(Reader(Clip(file, subtitle_encoding=encoding), threads=threads))
-        if not (model and represent):
-            # Each modality at unit length, so that none drowns the others.
-            means = (features[m].sum(0) for m in features)
-            return np.concatenate([mean / (np.linalg.norm(mean) + 1e-20) for mean in means]), origin
+        moments = Moments.of_clip(features[side.modality], Video(Source(file)).stated_seconds) if side else None
+        return _Embedded(pool(features), moments, origin)
+
+    return embed_clip
+
+
+def _mean_pooling(features: Features) -> np.ndarray:
+    # Each modality at unit length, so that none drowns the others.
+    return np.concatenate([unit_mean(features[modality]) for modality in features])
+
+
+def _learned_pooling(model: Model) -> Callable[[Features], np.ndarray]:
+    represent = representation(model)
+
+    def pool(features: Features) -> np.ndarray:
         joined = features.joined()
         length = model.settings.architecture.segments
         starts = np.arange(max(1, len(joined) - length + 1))
@@ -158,6 +162,6 @@ def _embedder(
             represent(np.stack([window_at(joined, length, start) for start in some])).sum(0)
             for some in np.split(starts, range(BATCH_WINDOWS, len(starts), BATCH_WINDOWS))
         )
-        return np.asarray(total) / len(starts), origin
+        return np.asarray(total) / len(starts)
 
-    return vector
+    return pool

@@ -39,6 +39,7 @@ class Backbone:
     # Like `network`, but to maps (rows, channels, height, width), with time before height for a stack of frames.
     maps: Callable[..., "Module"] | None = None
     map_reads: Input | None = None  # if not the same as `reads`
+    text: "Backbone | None" = None  # the one that puts words in the same space, so that they can be searched for
     weights_file: str | None = None  # the published name of a file that the user must supply
     int8_ranges: Path | None = None  # lets its convolutions run in int8
     int8_linear: bool = False  # lets its linear layers run in int8, which suits a transformer

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from clipline.cluster import Job, each_file
 from clipline.errors import ClipError, Failure
+from clipline.features.devices import Device
 from clipline.features.extractor import Extractor
 from clipline.features.result import SUFFIX, key_in
 from clipline.files.outputs import Inputs, check_outputs
@@ -24,6 +25,7 @@ def extract_to_folder(
     weights: Collection[Path] = (),
     overwrite: bool = False,
     ray: str | None = None,
+    device: Device = "auto",
 ) -> tuple[list[Path], list[Failure]]:
     """The files that hold the features, and the clips that failed. A file that is up to date is left as it is."""
     present = [file for file in files if os.path.lexists(file)]
@@ -35,7 +37,7 @@ def extract_to_folder(
     remove_abandoned(folder)
     failed: list[Failure] = []
     prepare = partial(_writer, make_extractor, root, folder.absolute(), subtitle_encoding, overwrite)
-    return [folder / name for _, name in each_file(prepare, files, "Extracting", failed, ray)], failed
+    return [folder / name for _, name in each_file(prepare, files, "Extracting", failed, ray, device)], failed
 
 
 def _writer(

@@ -2,7 +2,6 @@
 
 import ctypes
 import sys
-import threading
 from collections.abc import Callable
 from functools import cache
 from typing import TYPE_CHECKING, Literal, get_args
@@ -24,6 +23,13 @@ def choose_device(name: str) -> Literal["cpu", "cuda"]:
     return "cuda" if name != "cpu" and _has_cuda() else "cpu"
 
 
+def current_gpu() -> str:
+    """The calling thread's GPU, by its number. To any new thread, a plain "cuda" means the first."""
+    import torch
+
+    return f"cuda:{torch.cuda.current_device()}"
+
+
 @cache
 def _has_cuda() -> bool:
     # Importing torch takes seconds, so it is asked only where NVIDIA's driver is installed.
@@ -37,22 +43,23 @@ def _has_cuda() -> bool:
 
 
 class TorchNetwork:
-    """The counterpart of `runtime.Network`. Any number of threads may call it at once."""
+    """The counterpart of `runtime.Network`."""
 
     def __init__(self, build: Callable[[], "Module"], device: str, *, half: bool) -> None:
         self._build = build
         self._device = device
         self._half = half
-        self._lock = threading.Lock()
         self._module: Module | None = None
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
         import torch
 
-        with self._lock:  # loading waits for first use, because a job may find everything in the store
-            if self._module is None:
-                self._module = self._build().eval().to(self._device)
+        device = torch.device(self._device)
+        if self._module is None:  # loading waits for first use, because a job may find everything in the store
+            self._module = self._build().eval().to(device)
         batch = torch.from_numpy(np.ascontiguousarray(rows))
-        batch = batch.pin_memory() if self._device == "cuda" else batch
-        with torch.inference_mode(), torch.autocast(self._device, torch.float16, enabled=self._half):
-            return self._module(batch.to(self._device, non_blocking=True)).float().cpu().numpy()
+        if device.type == "cuda":
+            torch.cuda.set_device(device)  # or pinning would take memory on the first GPU
+            batch = batch.pin_memory()
+        with torch.inference_mode(), torch.autocast(device.type, torch.float16, enabled=self._half):
+            return self._module(batch.to(device, non_blocking=True)).float().cpu().numpy()

@@ -1,8 +1,9 @@
 """Segments to features, for any set of modalities, from one decode."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import reduce
+from itertools import islice
 from operator import or_
 from pathlib import Path
 from typing import get_args
@@ -88,26 +89,38 @@ class Extractor:
     def _compute(self, reader: Reader, modalities: list[str], ends: tuple[int, int] | None) -> dict[str, Entry]:
         request: Request = reduce(or_, (self.requests[modality] for modality in modalities))
         segments = reader.ends(request, *ends) if ends else reader.segments(request)
+        size = max(self.loaded[modality].segments_per_call for modality in modalities)
+        groups = _groups(segments, size)
 
-        def encode(segment: Segment) -> list[tuple[np.ndarray, bool]]:
-            return [self._encode(segment, modality) for modality in modalities]
+        def encode(group: list[Segment]) -> list[tuple[np.ndarray, np.ndarray]]:
+            return [self._encode(group, modality) for modality in modalities]
 
         if reader.threads > 1:
-            expected = round((reader.video.stated_seconds or 0) / SEGMENT_SECONDS) or None
-            rows = list(track(parallel_map(encode, segments), reader.clip.path.name, expected))
+            expected = round((reader.video.stated_seconds or 0) / SEGMENT_SECONDS / size) or None
+            rows = list(track(parallel_map(encode, groups), reader.clip.path.name, expected))
         else:
-            rows = list(map(encode, segments))
+            rows = list(map(encode, groups))
         entries = {}
         for modality, column in zip(modalities, zip(*rows, strict=True), strict=True):
-            features, mask = zip(*column, strict=True)
-            entries[modality] = Entry({"features": np.stack(features), "mask": np.array(mask)}, reader.source.damage)
+            features, mask = map(np.concatenate, zip(*column, strict=True))
+            entries[modality] = Entry({"features": features, "mask": mask}, reader.source.damage)
         return entries
 
-    def _encode(self, segment: Segment, modality: str) -> tuple[np.ndarray, bool]:
-        """One segment's feature, and whether its track was there."""
-        run = self.loaded[modality]
-        rows = run.backbone.reads.rows(segment, self.frames_per_segment)
-        return (np.zeros(run.backbone.channels, np.float32), False) if rows is None else (run(rows), True)
+    def _encode(self, segments: list[Segment], modality: str) -> tuple[np.ndarray, np.ndarray]:
+        """Each segment's feature, and whether its track was there."""
+        loaded = self.loaded[modality]
+        inputs = [loaded.backbone.reads.rows(segment, self.frames_per_segment) for segment in segments]
+        mask = np.array([rows is not None for rows in inputs])
+        features = np.zeros((len(segments), loaded.backbone.channels), np.float32)
+        if mask.any():
+            features[mask] = loaded.features([rows for rows in inputs if rows is not None])
+        return features, mask
+
+
+def _groups(segments: Iterable[Segment], size: int) -> Iterator[list[Segment]]:
+    remaining = iter(segments)
+    while group := list(islice(remaining, size)):
+        yield group
 
 
 def extract(

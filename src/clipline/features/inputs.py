@@ -99,12 +99,12 @@ class Words:
 
     def rows(self, segment: Segment, frames_per_segment: int) -> np.ndarray | None:
         text = segment.words if self.scope == "segment" else segment.clip_words
-        return self._rows([text]) if text else None
+        return self.rows_of([text]) if text else None
 
     def examples(self) -> np.ndarray:
-        return self._rows(["the door opens and she walks in"] * 2)
+        return self.rows_of(["the door opens and she walks in"] * 2)
 
-    def _rows(self, texts: list[str]) -> np.ndarray:
+    def rows_of(self, texts: list[str]) -> np.ndarray:
         return np.array([self.tokenise(text) for text in texts], np.int64) if self.tokenise else np.array(texts)
 
 

@@ -1,7 +1,7 @@
 """A backbone made ready to run: its weights found, its network exported, its identity known."""
 
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +9,8 @@ import numpy as np
 
 from clipline.errors import CliplineError
 from clipline.features.backbone import Backbone, Function
-from clipline.features.devices import TorchNetwork, choose_device
+from clipline.features.batching import Batcher, in_batches
+from clipline.features.devices import TorchNetwork, choose_device, current_gpu
 from clipline.features.inputs import FrameSequence, Pictures, Words
 from clipline.files.digests import array_digest, content_digest, digest
 from clipline.files.text import check_not_pointer
@@ -18,7 +19,7 @@ from clipline.runtime.exported import Network
 
 # Small batches stay in the CPU's cache, and keep memory flat at 16 frames a segment.
 BATCH_ROWS = 4
-GPU_BATCH_ROWS = 64
+GPU_SEGMENTS_PER_CALL = 8
 
 
 class LoadedBackbone:
@@ -31,17 +32,17 @@ class LoadedBackbone:
         identity = digest(backbone.name, revision, self.weights_digest)
 
         self.precision = "fp32"
-        self._batch_rows = BATCH_ROWS
-        self._run: Function
+        self.segments_per_call = 1
+        self._run: Callable[[Sequence[np.ndarray]], list[np.ndarray]]
         if backbone.network and choose_device(device) == "cuda":
             # Sound and text networks are small, and a spectrum's power does not fit in half precision.
             half = precision != "fp32" and isinstance(backbone.reads, Pictures)
             self.precision = "fp16" if half else "fp32"
-            self._batch_rows = GPU_BATCH_ROWS
-            self._run = TorchNetwork(self.build, "cuda", half=half)
+            self.segments_per_call = GPU_SEGMENTS_PER_CALL
+            self._run = Batcher(TorchNetwork(self.build, current_gpu(), half=half))
             identity = digest(identity, "cuda", half)
         elif backbone.network:
-            self._run = Network(
+            network = Network(
                 backbone.name,
                 identity,
                 build,
@@ -50,24 +51,28 @@ class LoadedBackbone:
                 int8_ranges=backbone.int8_ranges if precision == "int8" else None,
                 int8_linear=backbone.int8_linear and precision == "int8",
             )
-            self.precision = self._run.precision
-            identity = self._run.identity
+            self.precision = network.precision
+            self._run = partial(_one_by_one, network)
+            identity = network.identity
         else:
-            self._run = build()
+            self._run = partial(_one_by_one, build())
         build.cache_clear()  # lets the torch module go
         self.identity = identity
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
         """One segment's feature: the mean over its rows."""
-        output = self.each(rows)
-        if output.shape != (expected := (len(rows), self.backbone.channels)):
-            raise CliplineError(f"backbone {self.backbone.name} gave shape {output.shape}, expected {expected}")
-        return output.mean(0, dtype=np.float32)
+        return self.features([rows])[0]
+
+    def features(self, segments: Sequence[np.ndarray]) -> list[np.ndarray]:
+        """The feature of each of these segments, which are given as their rows."""
+        outputs = self._run(segments)
+        for rows, output in zip(segments, outputs, strict=True):
+            if output.shape != (expected := (len(rows), self.backbone.channels)):
+                raise CliplineError(f"backbone {self.backbone.name} gave shape {output.shape}, expected {expected}")
+        return [output.mean(0, dtype=np.float32) for output in outputs]
 
     def each(self, rows: np.ndarray) -> np.ndarray:
-        return np.concatenate(
-            [self._run(rows[i : i + self._batch_rows]) for i in range(0, len(rows), self._batch_rows)]
-        )
+        return self._run([rows])[0]
 
     def _checked(self, weights: Path | None) -> Path:
         if weights is None or not weights.is_file():
@@ -101,3 +106,7 @@ class LoadedBackbone:
         else:
             output = np.asarray(built(examples))
         return digest(array_digest(output), examples.shape, getattr(self.backbone.reads, "scope", ""))
+
+
+def _one_by_one(run: Function, parts: Sequence[np.ndarray]) -> list[np.ndarray]:
+    return [in_batches(run, rows, BATCH_ROWS) for rows in parts]

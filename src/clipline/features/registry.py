@@ -5,7 +5,7 @@ import pkgutil
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from clipline.errors import SettingError, check_choice
 from clipline.features import motion, words
@@ -19,6 +19,7 @@ RESNET = "timm/resnet50.tv_in1k"
 DINO = "facebook/dinov2-small"
 WHISPER = "openai/whisper-tiny"
 XCLIP = "microsoft/xclip-base-patch32"
+VJEPA = "facebook/vjepa2-vitl-fpc64-256"
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 
 DEFAULTS = {"A": WHISPER, "P": DINO, "I": RESNET, "R": "motion", "S": MINILM}
@@ -54,6 +55,19 @@ def choose_backbones(modalities: str, names: Mapping[str, str] | None = None) ->
             f"a backbone is given for {unused[0]}, which is not among the modalities {modalities}; add it"
         )
     return {letter: chosen.get(letter, DEFAULTS[letter]) for letter in MODALITIES if letter in letters}
+
+
+class TextSide(NamedTuple):
+    modality: str  # whose features can be compared with words
+    encoder: Backbone
+
+
+def text_side(backbones: Mapping[str, str]) -> TextSide | None:
+    """That of the first of these backbones that has one."""
+    for modality, name in backbones.items():
+        if name in _backbones and (encoder := _backbones[name].text):
+            return TextSide(modality, encoder)
+    return None
 
 
 def _deferred(target: str, *arguments: object) -> Callable[..., Any]:
@@ -113,7 +127,7 @@ for _backbone in (
         name=MINILM,
         modality="S",
         channels=384,
-        reads=Words(tokenise=partial(words.hub_tokens, MINILM)),
+        reads=Words(tokenise=partial(words.hub_tokens, MINILM, 256)),
         licence="Apache-2.0",
         network=_deferred("sentences:SentenceEncoder", MINILM),
     ),
@@ -133,6 +147,21 @@ for _backbone in (
         licence="MIT",
         network=_deferred("xclip:VideoEncoder", XCLIP),
         int8_linear=True,
+        text=_built_in(
+            name=f"the text side of {XCLIP}",
+            modality="S",
+            channels=512,
+            reads=Words(tokenise=partial(words.hub_tokens, XCLIP, 77)),
+            network=_deferred("xclip:TextEncoder", XCLIP),
+        ),
+    ),
+    _hub(
+        name=VJEPA,
+        modality="R",
+        channels=1024,
+        reads=FrameStack(256, crop=True),
+        licence="MIT",
+        network=_deferred("vjepa:VideoEncoder", VJEPA),
     ),
     _built_in(
         name="places365",

@@ -13,19 +13,18 @@ from clipline.files.digests import digest
 from clipline.files.writing import write_atomically
 from clipline.runtime.exported import networks_folder
 
-MAX_TOKENS = 256
 GLOVE_CHANNELS = 300
 GLOVE_WORDS = 400_000
 # The Stanford tokeniser, which GloVe's corpus went through, splits "don't" into "do" and "n't".
 WORD = re.compile(r"\w+(?=n't)|n't|'\w+|\w+")
 
 
-def hub_tokens(name: str, text: str) -> list[int]:
-    return _tokeniser(name).encode(text).ids
+def hub_tokens(name: str, most_tokens: int, text: str) -> list[int]:
+    return _tokeniser(name, most_tokens).encode(text).ids
 
 
 @cache
-def _tokeniser(name: str) -> Any:
+def _tokeniser(name: str, most_tokens: int) -> Any:
     from tokenizers import Tokenizer
 
     copy = networks_folder() / f"{digest(name, 'tokeniser')}.json"  # spares later runs the hub's slow import
@@ -36,7 +35,7 @@ def _tokeniser(name: str) -> Any:
             tokeniser = Tokenizer.from_pretrained(name, revision=revision_of(name))
         write_atomically(copy, tokeniser.to_str().encode())
     tokeniser.no_padding()
-    tokeniser.enable_truncation(MAX_TOKENS)
+    tokeniser.enable_truncation(most_tokens)
     return tokeniser
 
 

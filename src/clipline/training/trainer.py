@@ -95,7 +95,7 @@ class Trainer:
             for clip in sorted(rng.permutation(len(clips))[:2]):
                 windows.append(window(clips[clip].joined(shape.streams), shape.segments, shape.sampling, rng))
         # bfloat16 has the range of fp32, so the loss needs no scaling. The sketch itself stays in fp32.
-        half = self.device.type == "cuda" and torch.cuda.is_bf16_supported()
+        half = self.device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
         with torch.autocast(self.device.type, torch.bfloat16, enabled=half):
             own = self.encoder(encoder_input(windows[self.team.share], self.device))
         embeddings = self.team.gather(own.float(), len(windows))

@@ -11,14 +11,14 @@ from clipline.errors import CliplineError
 from clipline.features.hub import downloading, revision_of
 
 
-def from_hub(model_class: Any, name: str) -> Any:
-    """A transformers model, with the plain attention that exports to ONNX."""
+def from_hub(model_class: Any, name: str, attention: str = "eager") -> Any:
+    """A transformers model, by default with the plain attention that exports to ONNX."""
     from transformers.utils import logging
 
     logging.disable_progress_bar()
     with downloading(name):
         model = model_class.from_pretrained(
-            name, revision=revision_of(name), use_safetensors=True, attn_implementation="eager"
+            name, revision=revision_of(name), use_safetensors=True, attn_implementation=attention
         )
     return model.float()
 

@@ -49,3 +49,16 @@ def _cross_frame_layer(layer: Any, tokens: Tensor, frames: int, *, kept: int) ->
     seen = layer.layer_norm1(torch.cat([tokens, messages.flatten(0, 1)[:, None]], dim=1))
     tokens = tokens[:, :kept] + layer.self_attn(seen)[0][:, :kept]
     return tokens + layer.mlp(layer.layer_norm2(tokens))
+
+
+class TextEncoder(nn.Module):
+    """transformers' `get_text_features`. Rows are never padded, so the last token is the end mark that sums them up."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        model = from_hub(XCLIPModel, name)
+        self.text = model.text_model
+        self.projection = model.text_projection
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        return self.projection(self.text(tokens).last_hidden_state[:, -1])
