@@ -19,11 +19,13 @@ import clipline
 from clipline.features import Backbone, Extractor, Frames, FrameSequence, list_backbones, register_backbone
 from clipline.features.batching import Batcher
 from clipline.features.devices import TorchNetwork
-from clipline.features.networks import vjepa
+from clipline.features.hub import revision_of
+from clipline.features.networks import vjepa, xclip
 
-XCLIP = "microsoft/xclip-base-patch32"
 BUILT_IN = {backbone.name: backbone for backbone in list_backbones() if backbone.revision}
-VJEPA = BUILT_IN.pop("facebook/vjepa2-vitl-fpc64-256")  # 1.3 GB, so a tiny one is tested in its place
+# These two are 2 GB together, so tiny ones are tested in their place. benchmarks/xclip.py checks the real X-CLIP.
+XCLIP = BUILT_IN.pop("microsoft/xclip-base-patch32")
+VJEPA = BUILT_IN.pop("facebook/vjepa2-vitl-fpc64-256")
 GLOVE = {"the": np.full(300, 1.0), "door": np.arange(300.0), "n't": np.full(300, 5.0)}
 IMAGENET = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
 
@@ -128,9 +130,10 @@ def test_a_gpu_gets_batches_of_segments_and_the_device_of_the_thread_that_loads(
 
 
 def test_rows_that_arrive_during_a_batch_share_the_next():
-    sizes = []
+    sizes, busy = [], threading.Event()
 
     def slow_double(rows):
+        busy.set()
         time.sleep(0 if sizes else 1)
         sizes.append(len(rows))
         return 2 * rows
@@ -138,10 +141,12 @@ def test_rows_that_arrive_during_a_batch_share_the_next():
     batcher = Batcher(slow_double)
     clips = [[np.full((count, 1), 100 * clip + count) for count in (9, 11)] for clip in range(12)]
     with ThreadPoolExecutor(len(clips)) as pool:
-        outputs = list(pool.map(batcher, clips))
+        first = pool.submit(batcher, clips[0])
+        busy.wait()
+        others = list(pool.map(batcher, clips[1:]))
+    outputs = [first.result(), *others]
     assert [[part.tolist() for part in clip] for clip in outputs] == [[(2 * p).tolist() for p in c] for c in clips]
-    assert (sum(sizes), max(sizes)) == (240, 128)
-    assert len(sizes) <= 3
+    assert sizes == [20, 128, 92]
 
 
 def test_a_batch_that_fails_reaches_its_caller_and_spoils_no_other():
@@ -246,31 +251,47 @@ def test_modality_i_is_timms_resnet_on_squashed_frames(examples):
         )
 
 
-def first_segment(path):
-    """The 16 frames that an example shows in its first segment. It has 20 a second."""
-    with av.open(path) as container:
-        frames = [frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)]
-    return [frames[int((slot + 0.5) * 20 / 24)] for slot in range(16)]
+@pytest.fixture(scope="module")
+def tiny_xclip(tmp_path_factory):
+    """transformers' model, and the folder that it is saved in."""
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 64, "intermediate_size": 128, "num_attention_heads": 2, "num_hidden_layers": 2}
+    config = transformers.XCLIPConfig(
+        text_config=sizes | {"eos_token_id": 2},  # as published, though the end mark is another token
+        vision_config=sizes | {"mit_hidden_size": 32, "mit_intermediate_size": 64},
+        projection_dim=32,
+    )
+    model = transformers.XCLIPModel(config).eval()
+    for name, weights in model.named_parameters():
+        if name.endswith("mit.position_embedding"):  # at its initial size, a frame's place would hardly show
+            torch.nn.init.normal_(weights)
+    model.save_pretrained(folder := tmp_path_factory.mktemp("xclip"))
+    return model, str(folder)
 
 
 @torch.no_grad()
-def test_xclip_is_that_of_transformers(examples):
-    frames = first_segment(examples[0])
-    processor = transformers.XCLIPProcessor.from_pretrained(XCLIP)
-    model = transformers.XCLIPModel.from_pretrained(XCLIP)
-    for count, seen in {8: frames[1::2], 2: [frames[4]] * 4 + [frames[12]] * 4}.items():
-        pixels = processor.image_processor(seen, return_tensors="pt").pixel_values
-        expected = model.get_video_features(pixels).pooler_output[0].numpy()
-        options = {"modalities": "R", "backbones": {"R": XCLIP}, "frames_per_segment": count}
-        assert cosines(clipline.extract(examples[0], **options)["R"][0], expected) > 0.98
-    # Without decoding, scaling and int8 between them, repeated frames give just what single ones do.
-    record, pair = BUILT_IN[XCLIP], BUILT_IN[XCLIP].reads.examples()[:1, :2]
-    expected = model.get_video_features(normalised(pair[0].repeat(4, 0), 255, *IMAGENET)[None]).pooler_output
-    torch.testing.assert_close(record.network().eval()(torch.from_numpy(pair)), expected, atol=1e-4, rtol=0)
+def test_a_tiny_xclip_sees_as_that_of_transformers(tiny_xclip, clip):
+    model, folder = tiny_xclip
+    network = xclip.VideoEncoder(folder).eval()
+    register_backbone(replace(XCLIP, name="tiny xclip", channels=32, network=lambda: network, revision=None))
+    extractor = Extractor("R", backbones={"R": "tiny xclip"}, frames_per_segment=16, device="cpu")
+    frames = XCLIP.reads.examples().reshape(8, 224, 224, 3)
+    for count in 1, 2, 8:
+        seen = normalised(frames[:count].repeat(8 // count, 0), 255, *IMAGENET)
+        expected = model.get_video_features(seen[None]).pooler_output
+        torch.testing.assert_close(network(torch.from_numpy(frames[None, :count])), expected, atol=1e-4, rtol=0)
+        assert cosines(extractor.loaded["R"](frames[None, :count]), expected[0].numpy()) > 0.999
+    features = extractor(clip)
+    assert (features["R"].shape, features.precision) == ((2, 32), {"R": "int8"})
 
-    words = "Two cellists, playing in a café"
-    expected = model.get_text_features(**processor.tokenizer(words, return_tensors="pt")).pooler_output
-    actual = record.text.network().eval()(torch.from_numpy(record.text.reads.rows_of([words])))
+
+@torch.no_grad()
+@pytest.mark.parametrize("words", ["Two cellists, playing in a café", "far too long " * 40])
+def test_a_tiny_xclip_reads_as_that_of_transformers(tiny_xclip, words):
+    model, folder = tiny_xclip
+    tokeniser = transformers.AutoTokenizer.from_pretrained(XCLIP.name, revision=revision_of(XCLIP.name))
+    expected = model.get_text_features(**tokeniser(words, truncation=True, return_tensors="pt")).pooler_output
+    actual = xclip.TextEncoder(folder).eval()(torch.from_numpy(XCLIP.text.reads.rows_of([words])))
     torch.testing.assert_close(actual, expected, atol=1e-4, rtol=0)
 
 
@@ -280,12 +301,9 @@ def test_a_tiny_vjepa_in_the_published_layout(tmp_path):
     sizes = {"hidden_size": 24, "num_attention_heads": 1, "num_hidden_layers": 1, "pred_num_hidden_layers": 1}
     model = transformers.VJEPA2Model(transformers.VJEPA2Config(**sizes)).eval()
     model.save_pretrained(tmp_path)
-    register_backbone(
-        replace(VJEPA, name="tiny vjepa", channels=24, network=lambda: vjepa.VideoEncoder(str(tmp_path)), revision=None)
-    )
     pixels = VJEPA.reads.examples()[:1]
-    expected = model.get_vision_features(normalised(pixels[0], 255, *IMAGENET)[None]).mean((0, 1))
-    actual = Extractor("R", backbones={"R": "tiny vjepa"}, device="cpu").loaded["R"](pixels)
+    expected = model.get_vision_features(normalised(pixels[0], 255, *IMAGENET)[None]).mean(1)
+    actual = TorchNetwork(lambda: vjepa.VideoEncoder(str(tmp_path)), "cpu", half=False)(pixels)
     np.testing.assert_allclose(actual, expected, atol=1e-4)
 
 

@@ -4,17 +4,37 @@ import shutil
 import numpy as np
 import pytest
 import torch
-from footage import decoded_frames, flat, panning, write_video
+from footage import panning, write_video
 from hypothesis import given
 from hypothesis import strategies as st
 from safetensors.torch import load_file
 from sklearn.metrics.pairwise import cosine_similarity
+from typer.main import get_command
 
 import clipline
+from clipline.cli import app
 from clipline.embeddings import Embeddings, Moments, Origin
+from clipline.features import Backbone, Frames, Words, register_backbone
 
 XCLIP = "microsoft/xclip-base-patch32"
 ORIGIN = Origin(backbones={"I": "some"}, frames_per_segment=2)
+COLOURS = {"red": (250, 0, 0), "green": (0, 250, 0), "blue": (0, 0, 250)}
+
+
+def named_colours(texts):
+    return np.array([[colour in text for colour in COLOURS] for text in texts], np.float32)
+
+
+register_backbone(
+    Backbone(
+        name="colours",
+        modality="R",
+        channels=3,
+        reads=Frames(8),
+        function=lambda: lambda frames: frames.mean((1, 2)),
+        text=Backbone(name="their names", modality="S", channels=3, reads=Words(), function=lambda: named_colours),
+    )
+)
 
 
 def test_rows_follow_the_paths_given(pieces):
@@ -85,18 +105,23 @@ def test_clips_rank_by_their_nearest_moment(counts, seed):
     ]
 
 
-def test_words_find_a_clip_and_the_time_in_it(run, tmp_path, examples):
-    bird = decoded_frames(examples[0], 256, 144)[:45]
-    landscape = panning(0, 96, width=256, height=144)
-    late = write_video(tmp_path / "late.mp4", np.concatenate([landscape, bird]))
-    others = write_video(tmp_path / "none.mp4", landscape[:48]), write_video(tmp_path / "black.mp4", flat([0] * 8))
-    run("embed", *others, late, "--modalities", "R", "--backbone", f"R={XCLIP}", "--out", out := tmp_path / "e.npz")
+def test_words_find_a_clip_and_the_time_in_it(tmp_path, capsys):
+    def command(*arguments):  # in this process, where the backbone is registered
+        get_command(app).main(list(map(str, arguments)), standalone_mode=False)
+        return capsys.readouterr().out
 
-    first, *_ = json.loads(run("search", "--text", "a white parrot", "--in", out, "--json").stdout)["hits"]
+    def clip(name, **frames):
+        pictures = [np.full((count, 48, 64, 3), COLOURS[colour], np.uint8) for colour, count in frames.items()]
+        return write_video(tmp_path / name, np.concatenate(pictures))
+
+    late, green = clip("late.mp4", blue=96, red=45), clip("green.mp4", green=8)
+    command("embed", green, late, "--backbone", "R=colours", "--out", out := tmp_path / "e.npz")
+
+    first, _ = json.loads(command("search", "--text", "something red", "--in", out, "--json"))["hits"]
     assert (first["path"], first["start_seconds"], first["end_seconds"]) == (str(late), 4, 141 / 24)
-    assert "0:04.0" in run("search", "--text", "a white parrot " * 99, "--in", out, "--top", 1).stdout
-    assert clipline.embeddings.search_text("a black screen", out)[0].path.name == "black.mp4"
-    assert clipline.embeddings.search(others[0], out)[0].path == others[0]
+    assert "0:04.0" in command("search", "--text", "something red", "--in", out, "--top", 1)
+    assert clipline.embeddings.search_text("all green", out)[0].path == green
+    assert clipline.embeddings.search(green, out)[0].path == green
 
 
 def test_words_need_vectors_with_a_text_side(run, tmp_path):
