@@ -5,7 +5,9 @@ import random
 import shutil
 from contextlib import suppress
 from itertools import pairwise
+from pathlib import Path
 
+import av
 import numpy as np
 import pytest
 from footage import ffmpeg, film, write_video
@@ -25,6 +27,7 @@ from clipline.media.video import Video
 from clipline.ordering import Ordering
 
 H264 = "-c:v", "libx264", "-preset", "veryfast", "-g", 24, "-sc_threshold", 0, "-threads", 1
+VP8 = "-c:v", "libvpx", "-deadline", "realtime", "-g", 48, "-keyint_min", 48
 ROUNDS = 40
 MPEG2 = "-c:v", "mpeg2video", "-q:v", 2, "-g", 15, "-bf", 2, "-c:a", "ac3"
 
@@ -74,7 +77,7 @@ def cut_in_three(whole, unit, repeated=0):
 
 def dash(master, folder, *options):
     """The pictures' fragments in order. All files get names that tell nothing."""
-    folder.mkdir(exist_ok=True)
+    folder.mkdir(parents=True, exist_ok=True)
     ffmpeg("-i", master, "-c", "copy", *options, "-f", "dash", "-seg_duration", 2, folder / "list.mpd")
     (folder / "list.mpd").unlink()
     luck = random.Random(repr(options))
@@ -216,17 +219,82 @@ def test_the_best_of_several_qualities_is_taken(master, tmp_path):
     assert all(Video(Source(fragment)).has_sound for fragment in best)
 
 
-def test_sound_is_not_guessed_among_several_streams(master, tmp_path):
-    fragments = dash(master, tmp_path / "pile")
-    dash(master, tmp_path / "pile", "-vn", "-c:a", "aac", "-af", "areverse")
+def tone(hertz):
+    return "-vn", "-c:a", "aac", "-af", f"aeval=0.3*sin(2*PI*{hertz}*t):c=same"
+
+
+def pitches(path, track):
+    """The loudest one in each second."""
+    raw = ffmpeg("-i", path, "-map", f"0:a:{track}", "-ac", 1, "-ar", 8000, "-f", "f32le", "-")
+    seconds = np.frombuffer(raw, np.float32)[: 5 * 8000].reshape(5, -1)
+    return set(np.abs(np.fft.rfft(seconds)).argmax(1).round(-1).tolist())
+
+
+@pytest.mark.parametrize(
+    ("places", "options", "is_guessed"),
+    [
+        (("", "", ""), (), True),
+        (("", "", ""), ("-ar", 32000), False),
+        (("video", "audio/en", "audio/fr"), (), False),
+        (("video/720", "audio/en", "audio/fr"), (), False),
+    ],
+)
+@pytest.mark.filterwarnings("ignore::clipline.errors.CliplineWarning")
+def test_two_sounds_for_one_picture_become_two_tracks(master, tmp_path, places, options, is_guessed):
+    picture, english, french = (tmp_path / "pile" / place for place in places)
+    fragments = dash(master, picture, "-an")
+    dash(master, english, *tone(300), "-metadata:s:a", "language=eng")
+    dash(master, french, *tone(900), "-metadata:s:a", "language=fra", *options)
+    video = joined(fragments, tmp_path / "out")
+    with av.open(video.path) as container:
+        heard = {(stream.language, *pitches(video.path, stream.index - 1)) for stream in container.streams.audio}
+    assert heard == ({("und", 300), ("und", 900)} if is_guessed else {("eng", 300), ("fra", 900)})
+    assert ["may swap" in note for note in video.notes] == [True] * is_guessed
+
+
+@pytest.mark.parametrize("other_size", ["128x72", "64x36"])
+def test_one_sound_is_not_given_to_two_films(master, tmp_path, other_size):
+    fragments = dash(master, tmp_path, *H264)
+    sound = companions_of(fragments[0])[-1]
+    others = dash(master, tmp_path, *H264, "-an", "-vf", "negate", "-s", other_size)
+    assert not any(Video(Source(fragment)).has_sound for fragment in fragments + others)
+    with pytest.warns(CliplineWarning, match=f"no sound from {sound}, which may belong to another film"):
+        clipline.order(fragments[0])
+
+
+def test_sound_goes_to_the_film_of_its_length(master, tmp_path):
+    fragments = dash(master, tmp_path)
+    others = dash(master, tmp_path, *H264, "-an", "-vf", "negate", "-s", "64x36", "-t", 4)
+    videos = [Video(Source(fragment)) for fragment in fragments + others]
+    assert [(video.has_sound, video.source.damage) for video in videos] == [(True, None)] * 3 + [(False, None)] * 2
+
+
+def test_sound_of_another_length_in_another_folder_is_named_and_not_taken(master, tmp_path):
+    fragments = dash(master, tmp_path / "film", "-an")
+    dash(master, tmp_path / "podcast", *tone(300), "-t", 4)
     video = Video(Source(fragments[0]))
     assert not video.has_sound
-    assert "several streams of sound" in video.source.damage
+    assert f"no sound from {tmp_path / 'podcast'}" in video.source.damage
+
+
+@pytest.mark.parametrize("picture", [H264, (*VP8, "-dash_segment_type", "webm")])
+def test_webm_chunks_of_sound_go_with_their_picture(master, tmp_path, picture):
+    pile = tmp_path / "pile"
+    fragments = dash(master, pile, *picture, "-an")
+    dash(master, pile, *tone(300), "-c:a", "libopus", "-dash_segment_type", "webm")
+    assert clipline.order(pile).groups == [fragments]
+    video = joined(fragments, tmp_path / "out")
+    (whole := tmp_path / "whole").write_bytes(
+        b"".join(map(Path.read_bytes, [companions_of(fragments[0])[0], *fragments]))
+    )
+    assert not video.notes
+    assert pictures(video.path) == pictures(whole)
+    assert pitches(video.path, 0) == {300}
+    assert sound_seconds(video.path) == pytest.approx(6, abs=0.05)
 
 
 def test_webm_chunks_use_the_header_of_the_first(master, tmp_path):
-    vp8 = "-c:v", "libvpx", "-deadline", "realtime", "-g", 48, "-keyint_min", 48, "-an"
-    ffmpeg("-i", master, *vp8, "-live", 1, "-cluster_time_limit", 9000, whole := tmp_path / "whole.webm")
+    ffmpeg("-i", master, *VP8, "-an", "-live", 1, "-cluster_time_limit", 9000, whole := tmp_path / "whole.webm")
     data = whole.read_bytes()
     clusters = [at for at in range(len(data)) if data.startswith(bytes.fromhex("1f43b675"), at)]
     (pile := tmp_path / "pile").mkdir()

@@ -34,6 +34,7 @@ def build(
 
     Edited footage is cut at its shots. Footage without cuts is sliced, with gaps and overlaps. Nothing is copied.
     """
+    from clipline.media.companions import with_companions
     from clipline.media.discover import find_clips
 
     page = out.with_suffix(".html") if out.name else out
@@ -41,7 +42,7 @@ def build(
         if page == out:
             raise SettingError(f"{out} cannot name a scene list; give a name such as scenes.jsonl")
         videos = find_clips(videos)
-        check_outputs([out, page], Inputs(videos), overwrite=overwrite)
+        check_outputs([out, page], Inputs(with_companions(videos)), overwrite=overwrite)
     datasets = clipline.datasets
     built = datasets.build(
         videos, out, cut=cut, extra=extra, validation=validation, test=test, seed=seed, overwrite=overwrite

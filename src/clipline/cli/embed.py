@@ -27,10 +27,11 @@ def embed(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Write one vector for each clip."""
+    from clipline.media.companions import with_companions
     from clipline.media.discover import find_clips
 
     clips = find_clips(paths)
-    inputs = Inputs(clips, options.weight_files(weights).values())
+    inputs = Inputs(with_companions(clips), options.weight_files(weights).values())
     if model:
         inputs = inputs.plus([clipline.load_model(model).folder])
     check_outputs([out], inputs, overwrite=overwrite)

@@ -50,12 +50,13 @@ def order(
 
     Prints a table on a terminal, and one path a line when piped. Names and file dates play no part.
     """
+    from clipline.media.companions import with_companions
     from clipline.media.discover import find_clips
 
     exports = export.Exports(join, report, timeline, links, copies, subtitle_encoding, overwrite, keep_gaps)
     loaded = clipline.load_model(model, weights=options.weight_files(weights))
-    clips = find_clips(paths)
-    exports.check(Inputs(clips, [loaded.folder, *loaded.weights.values()]))
+    clips = find_clips(paths, or_sound=True)
+    exports.check(Inputs(with_companions(clips), [loaded.folder, *loaded.weights.values()]))
     ordering = clipline.order(
         clips,
         model=loaded,

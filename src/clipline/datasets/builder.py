@@ -20,6 +20,7 @@ from clipline.errors import CliplineError, Failure, SettingError, warn
 from clipline.files.digests import array_digest, digest
 from clipline.files.outputs import Inputs, check_outputs
 from clipline.media.clip import Clip
+from clipline.media.companions import with_companions
 from clipline.media.discover import Paths, find_clips
 from clipline.work import cores, each_readable
 
@@ -65,7 +66,7 @@ def build(
         raise SettingError(f"extra scenes must be from 0 to {MAX_EXTRA:,} a video, got {extra}")
     files = find_clips(videos)
     out = Path(out)
-    check_outputs([out], Inputs(files), overwrite=overwrite)
+    check_outputs([out], Inputs(with_companions(files)), overwrite=overwrite)
     # Python holds the bytes of a path that are not UTF-8 as these code points, and JSON cannot.
     unlistable = [file for file in files if re.search("[\udc80-\udcff]", relative(file, out.parent.resolve()))]
     store = Store()

@@ -15,6 +15,7 @@ from clipline.files.outputs import Inputs, check_outputs
 from clipline.files.text import read_text
 from clipline.files.writing import write_atomically
 from clipline.media.clip import Clip
+from clipline.media.companions import with_companions
 from clipline.media.container import check_file
 
 FORMAT = "clipline.scenes"
@@ -46,7 +47,7 @@ class SceneList:
     @property
     def inputs(self) -> Inputs:
         clips = {clip.path for scene in self.scenes for clip in scene.clips}
-        return Inputs([*clips, *self.other_inputs.clips], [*self.files, *self.other_inputs.others])
+        return Inputs(with_companions([*clips, *self.other_inputs.clips]), [*self.files, *self.other_inputs.others])
 
     @property
     def name(self) -> str:

@@ -34,6 +34,8 @@ def find_shots(video: Video, *, detect: bool = True) -> Iterator[Shot]:
     """Without `detect`, the whole video is one shot."""
     import cv2
 
+    video.check_picture()
+
     def histogram(frame: Frame) -> np.ndarray:
         small = np.ascontiguousarray(video.pixels(frame, *video.size_at(DETECTION_WIDTH), smooth=False))
         return cv2.calcHist([small], [0, 1, 2], None, [COLOUR_LEVELS] * 3, [0, 256] * 3).ravel()

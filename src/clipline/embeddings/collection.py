@@ -12,6 +12,7 @@ import numpy as np
 from clipline.errors import CliplineError, Failure, SettingError
 from clipline.files.outputs import Inputs, check_outputs
 from clipline.files.writing import atomic
+from clipline.media.companions import with_companions
 from clipline.media.container import check_file
 
 VERSION = 1
@@ -71,7 +72,7 @@ class Embeddings:
         """As `numpy.savez` would, but with each array aligned, so that `load` can map it and need not read it."""
         path = Path(path)
         clips = [*self.paths.tolist(), *(failure.path for failure in self.failed)]
-        check_outputs([path], Inputs(clips, self.made_with), overwrite=overwrite)
+        check_outputs([path], Inputs(with_companions(clips), self.made_with), overwrite=overwrite)
         arrays = {"vectors": self.vectors, "paths": self.paths, "lengths": self.lengths}
         arrays |= {"model": np.array(msgspec.json.encode(self.origin).decode()), "version": np.array(VERSION)}
         with atomic(path) as scratch, scratch.open("wb") as file, zipfile.ZipFile(file, "w") as archive:

@@ -8,7 +8,7 @@ from clipline.cache.store import Store
 from clipline.errors import ClipError
 from clipline.files.outputs import Inputs
 from clipline.media.clip import Clip
-from clipline.media.companions import companions_of
+from clipline.media.companions import with_companions
 from clipline.media.segments import Reader
 from clipline.ordering import Join, Ordering
 from clipline.ordering.ends import read_ends
@@ -58,10 +58,9 @@ def seconds_of(clip: Path) -> float:
 def inputs_of(ordering: Ordering) -> Inputs:
     clips = [*ordering.paths, *(clip for group in ordering.groups for clip in group)]
     clips += [failure.path for failure in ordering.failed]
-    clips += [companion for clip in clips for companion in companions_of(clip)]
     if isinstance(ordering, SavedOrdering):
-        return Inputs(list(dict.fromkeys(clips + ordering.unused)), [ordering.file])
-    return Inputs(list(dict.fromkeys(clips)))
+        return Inputs(with_companions(clips + ordering.unused), [ordering.file])
+    return Inputs(with_companions(clips))
 
 
 def _check_overlap(join: Join, lengths: dict[Path, float]) -> None:

@@ -12,9 +12,10 @@ from pathlib import Path
 from clipline.files.digests import portable_fingerprint
 from clipline.files.manifest import Companion, Piece, Recording, read_manifest, write_manifest
 from clipline.files.outputs import SUBTITLE_SUFFIXES, Inputs, check_outputs, located
-from clipline.media.discover import VIDEO_SUFFIXES
+from clipline.media.discover import SOUND_SUFFIXES, VIDEO_SUFFIXES
 
 RECORDING = re.compile(r"recording-(?P<number>[0-9]+)(\..*)?")
+OUTPUT_SUFFIXES = VIDEO_SUFFIXES | SOUND_SUFFIXES | SUBTITLE_SUFFIXES
 # A long manifest is saved only when it has grown by this share, or the time would grow with the square of its length.
 UNSAVED_SHARE = 0.05
 
@@ -29,7 +30,7 @@ class Kept:
 
 def is_recording(path: Path) -> bool:
     """Whether it is named like a joined video or its subtitles."""
-    return bool(RECORDING.fullmatch(path.name)) and path.suffix.lower() in VIDEO_SUFFIXES | SUBTITLE_SUFFIXES
+    return bool(RECORDING.fullmatch(path.name)) and path.suffix.lower() in OUTPUT_SUFFIXES
 
 
 class VideoFolder:

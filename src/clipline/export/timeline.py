@@ -45,10 +45,10 @@ def write_timeline(ordering: Ordering, out: str | os.PathLike[str], *, overwrite
                 moment = TimeRange(used.start_time, RationalTime(0, rate))
                 marker = schema.Marker(note, moment, "RED" if cut.join else "GREEN")
                 marker.comment = note  # Kdenlive shows this, and not the name
-                seen.markers.append(marker)
-            pictures.append(seen)
+                (seen if video.has_picture else heard).markers.append(marker)
+            pictures.append(seen if video.has_picture else schema.Gap(duration=used.duration))
             sounds.append(heard if video.has_sound else schema.Gap(duration=used.duration))
-    tracks = [pictures, sounds] if sounds.find_clips() else [pictures]
+    tracks = [track for track in (pictures, sounds) if track.find_clips()]
     write_atomically(out, schema.Timeline(_text(out.stem), tracks, start).to_json_string().encode())
 
 

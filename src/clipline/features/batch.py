@@ -12,6 +12,7 @@ from clipline.features.result import SUFFIX, key_in
 from clipline.files.outputs import Inputs, check_outputs
 from clipline.files.writing import remove_abandoned, write_atomically
 from clipline.media.clip import Clip
+from clipline.media.companions import with_companions
 from clipline.media.segments import Reader
 
 
@@ -30,7 +31,7 @@ def extract_to_folder(
     root = Path(os.path.commonpath([_located(file).parent for file in present] or [Path.cwd()]))
     # Whether other features may be replaced is settled file by file, once they are known.
     targets = [folder / _name(file, root) for file in present]
-    check_outputs(targets, Inputs(files, weights), overwrite=True)
+    check_outputs(targets, Inputs(with_companions(files), weights), overwrite=True)
     folder.mkdir(parents=True, exist_ok=True)
     remove_abandoned(folder)
     failed: list[Failure] = []

@@ -12,7 +12,7 @@ from av.container import OutputContainer
 
 from clipline.errors import ClipError, CliplineError
 from clipline.files.writing import atomic
-from clipline.joining import data, encoding, pictures, sound_encoding, sounds
+from clipline.joining import data, encoding, pictures, sound_alone, sound_encoding, sounds
 from clipline.joining.containers import open_output, suffix_for
 from clipline.joining.layout import lay_out
 from clipline.joining.lenses import lenses_of
@@ -62,7 +62,7 @@ def write_joined(parts: Sequence[Part], target: Path) -> list[str]:
 
 def _makers(parts: Sequence[Part]) -> dict[str, Maker]:
     """By the name that notes give each track."""
-    makers: dict[str, Maker] = {"pictures": partial(_pictures, parts)}
+    makers: dict[str, Maker] = {"pictures": partial(_pictures, parts)} if parts[0].has_picture else {}
     numbers = sorted({number for part in parts for number in part.tracks})
     for number in numbers:
         name = f"sound track {number + 1}" if len(numbers) > 1 else "sound"
@@ -86,7 +86,8 @@ def _pictures(parts: Sequence[Part], output: OutputContainer, plan: Plan) -> Ite
 
 
 def _sound(parts: Sequence[Part], number: int, output: OutputContainer, plan: Plan) -> Iterator[Timed]:
-    make = sound_encoding.encoded if plan.refusal else sounds.copied
+    copied = sounds.copied if parts[0].has_picture else sound_alone.copied
+    make = sound_encoding.encoded if plan.refusal else copied
     timed = make(parts, number, output)
     labels = [part.tracks[number].label for part in parts if number in part.tracks]
     with_language = (label for label in labels if label.tags.get("language", "und") != "und")

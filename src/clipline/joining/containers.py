@@ -12,12 +12,18 @@ from clipline.joining.part import Part
 
 MP4_CODECS = frozenset("h264 hevc av1 vp9 mpeg4 aac mp3 ac3 eac3 opus".split())
 NOT_IN_MOV = frozenset("av1 vp8 vp9 opus flac truehd".split())
+WAV_CODECS = frozenset("pcm_u8 pcm_s16le pcm_s24le pcm_alaw pcm_mulaw".split())
+SOUND_SUFFIXES = {"aac": ".m4a", "ac3": ".m4a", "eac3": ".m4a", "mp3": ".mp3", "opus": ".opus"}
+MUXERS = {".mkv": "matroska", ".mka": "matroska", ".m4a": "mp4"}
+MUXERS |= {f".{name}": name for name in ("wav", "flac", "mp3", "opus")}
 # FFmpeg writes these into MP4 and Matroska only.
 MP4_DISPLAY = frozenset({"dovi_conf", "spherical", "stereo_3d"})
 MAX_MP4_TICKS = 2**31 - 1  # for which one frame can be shown
 
 
 def suffix_for(parts: Sequence[Part]) -> str:
+    if not parts[0].has_picture:
+        return _sound_suffix(parts)
     if any(part.held_seconds + 1 > MAX_MP4_TICKS * min(float(part.time_base), float(CLOCK)) for part in parts):
         return ".mkv"
     if all(part.description.is_quicktime for part in parts) and not _codecs(parts) & NOT_IN_MOV:
@@ -30,7 +36,9 @@ def open_output(parts: Sequence[Part], path: Path, suffix: str) -> OutputContain
     tags = parts[0].description.tags
     muxer = _muxer(parts, suffix)
     options = {"strict": "unofficial"}  # or Dolby Vision and spherical boxes are left out
-    if muxer != "matroska":
+    if muxer == "wav":
+        options["rf64"] = "auto"  # for more than 4 GB
+    if muxer in ("mp4", "mov"):
         # The index goes first, so that the video plays while it loads. Phones name their tags like domains.
         options["movflags"] = "faststart+use_metadata_tags" if any("." in key for key in tags) else "faststart"
     output = av.open(path, "w", format=muxer, container_options=options)
@@ -39,9 +47,22 @@ def open_output(parts: Sequence[Part], path: Path, suffix: str) -> OutputContain
     return output
 
 
+def _sound_suffix(parts: Sequence[Part]) -> str:
+    """That of the clips' own codec. Mixed ones give FLAC if any is lossless, and otherwise AAC."""
+    tracks = [track for part in parts for track in part.tracks.values()]
+    codecs = {track.codec for track in tracks}
+    if any(len(part.tracks) > 1 for part in parts):
+        return ".mka"
+    if all(codec in WAV_CODECS for codec in codecs) or any(track.is_deep for track in tracks):
+        return ".wav"
+    if any(track.is_lossless for track in tracks):
+        return ".flac"
+    return SOUND_SUFFIXES.get(codecs.pop(), ".mka") if len(codecs) == 1 else ".m4a"
+
+
 def _muxer(parts: Sequence[Part], suffix: str) -> str:
-    if suffix == ".mkv":
-        return "matroska"
+    if suffix in MUXERS:
+        return MUXERS[suffix]
     needs_mp4_boxes = parts[0].description.display & MP4_DISPLAY and _codecs(parts) <= MP4_CODECS
     return "mp4" if suffix == ".mp4" or needs_mp4_boxes else "mov"
 

@@ -4,14 +4,23 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from itertools import pairwise
 
+from clipline.errors import ClipError
 from clipline.joining.languages import match_tracks
 from clipline.joining.open_groups import runs_on
 from clipline.joining.part import CannotCopy, Part
+from clipline.joining.sound_alone import exact_cut_seconds
 from clipline.joining.tracks import SoundSpan
 
 
 def lay_out(parts: Sequence[Part]) -> None:
     """Start each part where the one before ends: in its picture, or in its sound if that comes later."""
+    for before, part in pairwise(parts):
+        if before.has_picture != part.has_picture:
+            raise ClipError(
+                part.source.path, "sound alone and video cannot be joined; give each a recording of its own"
+            )
+        if before.trimmed and not part.has_picture:
+            before.picture_seconds = exact_cut_seconds(before, part)
     match_tracks(parts)
     first = parts[0]
     last = parts[-1]
@@ -19,7 +28,7 @@ def lay_out(parts: Sequence[Part]) -> None:
     first.start_seconds = max(early, default=0.0)
     for before, part in pairwise(parts):
         with suppress(CannotCopy):  # without timestamps, each clip is decoded on its own
-            if part.starts_in_open_group and runs_on(before, part):
+            if part.has_picture and part.starts_in_open_group and runs_on(before, part):
                 part.continues = before
         lead_seconds = part.lead_seconds if part.continues else 0.0
         # What is trimmed off a part, sound included, is in the next one.

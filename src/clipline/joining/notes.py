@@ -18,8 +18,8 @@ def notes_on(video: Path, parts: Sequence[Part], plans: Sequence[Plan]) -> list[
     if patched_frames := sum(plan.patched_frames for plan in plans):
         notes.append(f"{patched_frames} frames at the cuts re-encoded, the rest copied")
 
-    with Source(video).open() as container:
-        shown = display_of(container.streams.video[0])
+    with (source := Source(video)).open() as container:
+        shown = display_of(source.main_stream(container))
     if main.patched_frames and "dovi_conf" in shown:
         notes.append("the re-encoded frames have no Dolby Vision data")
     lost = [name for part in parts for name in part.lost]

@@ -34,12 +34,14 @@ class CannotCopy(Exception):
 class Part:
     """A clip whose picture lasts `clip_seconds`, less `trimmed_seconds` at its end.
 
+    Sound alone lacks all that describes a picture stream.
     Its own times count from its first picture. It holds no file open, since a video may have thousands of parts.
     """
 
     def __init__(self, source: Source, clip_seconds: float, *, trimmed_seconds: float) -> None:
         self.source = source
         video = Video(self.source)
+        self.has_picture = video.has_picture
         self.origin_seconds = video.origin_seconds
         self.frame_seconds = video.frame_seconds
         self.rate = video.rate
@@ -50,7 +52,9 @@ class Part:
 
         self.clip_seconds = clip_seconds
         self.trimmed = trimmed_seconds > 0
-        self.picture_seconds = self._snapped(clip_seconds - trimmed_seconds)
+        self.picture_seconds = clip_seconds - trimmed_seconds
+        if self.has_picture:
+            self.picture_seconds = self._snapped(self.picture_seconds)
         # A frame that starts before this is used. The margin is for rounded timestamps.
         self.last_seconds = self.picture_seconds - self.frame_seconds / 4 if self.trimmed else math.inf
 
@@ -63,20 +67,8 @@ class Part:
         self.continues: Part | None = None  # the part whose last frames its first ones lean on
 
         with self.source.open(for_packets=True) as container:
-            main = self.source.main_picture(container)
+            main = self.source.main_stream(container)
             sounds = sound_tracks(container)
-            codec = main.codec_context
-            self.codec = codec.codec.canonical_name
-            self.headers = codec.extradata
-            self.changes_headers = changes_headers(self.source, main)
-            self.time_base = main.time_base
-            # What must be equal for pictures to share a stream.
-            self.form = {
-                "codec": self.codec,
-                "size": (codec.width, codec.height, self.width, self.height),
-                "rotation": video.orientation,
-                "colour format": (video.pixel_format, self.hdr and video.transfer),
-            }
             self.description = Description.of(container, main)
             # This and `sounds` go by the number of the track in the joined video.
             self.tracks = {number: track_of(stream, number) for number, stream in enumerate(sounds)}
@@ -87,14 +79,14 @@ class Part:
             kept |= {*self.further_pictures, *(track.index for track in self.data_tracks)}
             others = [stream for stream in container.streams if stream.index not in kept]
             self.lost = [name_of(stream) for stream in others if not is_written_anew(stream)]
-            self.hides_last_frames = _hides_last_frames(main)
-            self._read_opening(list(islice(packets(self.source, main), MAX_REORDERED)))
+            if isinstance(main, av.VideoStream):
+                self._read_picture(main, video)
 
         end_seconds = self.origin_seconds + clip_seconds
         self.sounds = {
             number: read_sound_span(self.source, number, self.origin_seconds, end_seconds) for number in self.tracks
         }
-        self._cut_off_seconds = cut_off_picture(self.source, end_seconds)
+        self._cut_off_seconds = cut_off_picture(self.source, end_seconds) if self.has_picture else None
 
     @property
     def seconds(self) -> float:
@@ -119,6 +111,22 @@ class Part:
         if abs(whole_frames - seconds) >= SNAP_SECONDS:
             return seconds
         return whole_frames if self.trimmed else max(whole_frames, seconds)
+
+    def _read_picture(self, main: av.VideoStream, video: Video) -> None:
+        codec = main.codec_context
+        self.codec = codec.codec.canonical_name
+        self.headers = codec.extradata
+        self.changes_headers = changes_headers(self.source, main)
+        self.time_base = main.time_base
+        # What must be equal for pictures to share a stream.
+        self.form = {
+            "codec": self.codec,
+            "size": (codec.width, codec.height, self.width, self.height),
+            "rotation": video.orientation,
+            "colour format": (video.pixel_format, self.hdr and video.transfer),
+        }
+        self.hides_last_frames = _hides_last_frames(main)
+        self._read_opening(list(islice(packets(self.source, main), MAX_REORDERED)))
 
     def _read_opening(self, first: list[Packet]) -> None:
         stamps = [self.seconds_of(packet) for packet in first if packet.pts is not None]

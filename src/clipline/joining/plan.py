@@ -52,9 +52,9 @@ def check(path: Path, plans: Sequence[Plan]) -> None:
     try:
         with source.open() as container:
             found = _count_packets(container)
-            # MOV does not keep the packets of uncompressed sound apart, and counts its samples.
-            is_mov = container.format.name.startswith("mov")
-            in_samples = {stream.index for stream in container.streams.audio if is_mov and stream.name[:4] == "pcm_"}
+            # These do not keep the packets of uncompressed sound apart, and count its samples.
+            is_plain = container.format.name.startswith(("mov", "wav"))
+            in_samples = {stream.index for stream in container.streams.audio if is_plain and stream.name[:4] == "pcm_"}
         for plan in plans:
             if plan.index in in_samples:
                 if found[plan.index] != plan.ticks:
@@ -64,7 +64,7 @@ def check(path: Path, plans: Sequence[Plan]) -> None:
             if plan.seams_seconds:
                 _check_seams(source, plan)
     except ClipError as error:
-        raise FailedCheck("pictures", "it cannot be opened") from error
+        raise FailedCheck(plans[0].name, "it cannot be opened") from error
 
 
 def _check_seams(source: Source, plan: Plan) -> None:
@@ -75,6 +75,8 @@ def _check_seams(source: Source, plan: Plan) -> None:
 
 
 def _count_packets(container: InputContainer) -> Counter[int]:
+    if container.format.name == "wav":
+        return Counter({0: sum(packet.duration or 0 for packet in container.demux())})
     if not container.format.name.startswith("mov"):
         return Counter(packet.stream_index for packet in container.demux() if packet.size)
     # An MP4's index spares reading it again. A frame that its edit list hides is as good as lost.

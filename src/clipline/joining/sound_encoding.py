@@ -1,6 +1,7 @@
-"""A sound track that is encoded afresh: without loss if any clip's is lossless, and otherwise as AAC."""
+"""A sound track that is encoded afresh: without loss if any clip's is lossless, and otherwise mostly as AAC."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import av
 import numpy as np
@@ -11,9 +12,11 @@ from clipline.joining.sounds import LAYOUTS, ends_of
 from clipline.joining.tracks import Track
 from clipline.media.sound import Sound
 
-AAC_RATE = 48000
+RATE = 48000
 BITS_PER_CHANNEL = 96_000
-DEEPER_THAN_24_BITS = "pcm_f", "pcm_s32", "pcm_s64"
+# For the files that hold only one codec, by their muxer.
+OWN_ENCODERS = {"mp3": "libmp3lame", "opus": "libopus"}
+MP3_RATES = 32000, 44100, 48000
 
 
 def encoded(parts: Sequence[Part], number: int, output: OutputContainer) -> Iterator[Timed]:
@@ -44,13 +47,24 @@ def encoded(parts: Sequence[Part], number: int, output: OutputContainer) -> Iter
     return ((float((packet.dts or 0) * packet.time_base), packet) for packet in made())
 
 
-def _add_stream(tracks: Sequence[Track], output: OutputContainer) -> av.AudioStream:
+def _add_stream(tracks: Sequence[Track], output: OutputContainer) -> Any:
     widest = max(tracks, key=lambda track: track.channels)
-    if lossless := [track for track in tracks if track.is_lossless]:
-        is_deep = any(track.codec.startswith(DEEPER_THAN_24_BITS) for track in lossless)
-        rate = max(track.rate for track in lossless)
+    muxer = output.format.name
+    if (lossless := [track for track in tracks if track.is_lossless]) or muxer == "wav":
+        rate = max(track.rate for track in lossless or tracks)
         layout = LAYOUTS[widest.channels] if widest.channels <= 2 else widest.layout
-        return output.add_stream("pcm_f32le" if is_deep else "pcm_s24le", rate, layout=layout)
+        if muxer == "flac":
+            is_16_bit = all(track.is_16_bit for track in lossless)
+            return output.add_stream("flac", rate, layout=layout, format="s16" if is_16_bit else "s32")
+        return output.add_stream(_pcm_codec(tracks, muxer), rate, layout=layout)
     channels = min((count for count in LAYOUTS if count >= widest.channels), default=2)
     bit_rate = BITS_PER_CHANNEL * channels
-    return output.add_stream("aac", AAC_RATE, {"aac_coder": "fast"}, layout=LAYOUTS[channels], bit_rate=bit_rate)
+    rate = widest.rate if muxer == "mp3" and widest.rate in MP3_RATES else RATE
+    options = {} if muxer in OWN_ENCODERS else {"aac_coder": "fast"}
+    return output.add_stream(OWN_ENCODERS.get(muxer, "aac"), rate, options, layout=LAYOUTS[channels], bit_rate=bit_rate)
+
+
+def _pcm_codec(tracks: Sequence[Track], muxer: str) -> str:
+    if any(track.is_deep for track in tracks):
+        return "pcm_f32le"
+    return "pcm_s16le" if muxer == "wav" and all(track.is_16_bit for track in tracks) else "pcm_s24le"

@@ -39,6 +39,12 @@ class Due(NamedTuple):
 
 
 def copied(parts: Sequence[Part], number: int, output: OutputContainer) -> Iterator[Timed]:
+    """In step with the parts' places."""
+    track, stream = add_copy(parts, number, output)
+    return stamped(bridged(_placed(parts, number, track), track, number), stream, track.rate)
+
+
+def add_copy(parts: Sequence[Part], number: int, output: OutputContainer) -> tuple[Track, av.AudioStream]:
     having = [part for part in parts if number in part.tracks]
     track = having[0].tracks[number]
     if any(part.tracks[number] != track for part in having):
@@ -48,18 +54,28 @@ def copied(parts: Sequence[Part], number: int, output: OutputContainer) -> Itera
             stream = output.add_stream_from_template(sound_tracks(container)[track.number])
         except ValueError:
             raise CannotCopy("sound", f"the container cannot hold {track.codec}") from None
-    stream.time_base = clock = Fraction(1, track.rate)
+    stream.time_base = Fraction(1, track.rate)
+    return track, stream
 
-    def stamped(item: Placed) -> Timed:
-        packet = item.packet
-        packet.stream = stream
-        packet.time_base = clock
-        packet.pts = item.position
-        packet.dts = item.position
-        packet.duration = item.samples
-        return (item.position + item.samples) / track.rate, packet
 
-    return (stamped(item) for item in bridged(_placed(parts, number, track), track, number) if item.used)
+def stamped(placed: Iterator[Placed], stream: av.AudioStream, rate: int) -> Iterator[Timed]:
+    clock = Fraction(1, rate)
+    for item in placed:
+        if item.used:
+            packet = item.packet
+            packet.stream = stream
+            packet.time_base = clock
+            packet.pts = item.position
+            packet.dts = item.position
+            packet.duration = item.samples
+            yield (item.position + item.samples) / rate, packet
+
+
+def samples_in(packet: Packet, track: Track) -> int:
+    """A clip's last packet states less than it decodes to, and Matroska rounds what any states."""
+    if sample_bytes := _pcm_sample_bytes(track):
+        return packet.size // sample_bytes
+    return packet.stream.codec_context.frame_size or round((packet.duration or 0) * packet.time_base * track.rate)
 
 
 def _placed(parts: Sequence[Part], number: int, track: Track) -> Iterator[Placed]:
@@ -113,10 +129,7 @@ def _stored(parts: Sequence[Part], number: int, rate: int) -> Iterator[Due]:
             shift = (part.start_seconds - part.origin_seconds) * rate
             opened = (part.start_seconds + max(0, span.start_seconds)) * rate
             for packet in packets(part.source, stream):
-                # A clip's last packet states less than it decodes to.
-                samples = stream.codec_context.frame_size or round((packet.duration or 0) * scale)
-                if sample_bytes := _pcm_sample_bytes(part.tracks[number]):
-                    samples = packet.size // sample_bytes  # Matroska rounds the duration
+                samples = samples_in(packet, part.tracks[number])
                 if packet.pts is None or not samples:
                     raise CannotCopy("sound", f"{part.source.path} has no timestamps")
                 due = packet.pts * scale + shift

@@ -51,7 +51,7 @@ class Description:
     is_quicktime: bool
 
     @classmethod
-    def of(cls, container: InputContainer, picture: av.VideoStream) -> "Description":
+    def of(cls, container: InputContainer, picture: av.VideoStream | av.AudioStream) -> "Description":
         tags = _lasting(container.metadata)
         if APPLE_PLACE in tags:
             tags.setdefault("location", tags[APPLE_PLACE])
@@ -83,7 +83,7 @@ def timecode_of(container: InputContainer) -> str | None:
     return None
 
 
-def display_of(picture: av.VideoStream) -> frozenset[str]:
+def display_of(picture: av.VideoStream | av.AudioStream) -> frozenset[str]:
     return frozenset(DISPLAY_NAMES.keys() & picture.codec_context.coded_side_data.keys())
 
 

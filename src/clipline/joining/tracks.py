@@ -12,6 +12,7 @@ from clipline.joining.boxes import count_sample_entries, read_description
 from clipline.joining.tags import Label
 from clipline.media.container import Source, sound_tracks
 from clipline.media.decoding import packets, seek
+from clipline.media.encoding import is_lossless
 
 # How far before the picture's end the search for the sound's end begins.
 TAIL_SECONDS = 2.0
@@ -31,6 +32,12 @@ class Track:
     number: int = field(compare=False)  # among the sound tracks of its file
     label: Label = field(compare=False)
     is_lossless: bool = field(compare=False)
+    is_16_bit: bool = field(compare=False)  # or fewer
+
+    @property
+    def is_deep(self) -> bool:
+        """Whether it has more than 24 bits."""
+        return self.codec.startswith(("pcm_f", "pcm_s32", "pcm_s64"))
 
 
 @dataclass(frozen=True)
@@ -61,7 +68,8 @@ def track_of(stream: av.AudioStream, number: int) -> Track:
         headers=codec.extradata,
         number=number,
         label=Label.of(stream),
-        is_lossless=(codec.codec.lossless and not codec.codec.lossy) or codec.profile == "DTS-HD MA",
+        is_lossless=is_lossless(stream),
+        is_16_bit=bool(codec.format) and codec.format.bits <= 16,
     )
 
 

@@ -4,13 +4,14 @@ Bytes that make no sense end the reading, and never raise.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from clipline.media.spliced import Extent
 
 MAX_BOXES = 100_000
 MAX_INDEX_BYTES = 4 << 20  # of a `moov` or a `moof`
+UNKNOWN_LANGUAGE = bytes.fromhex("55c4")  # "und", in five bits a letter
 
 
 class Box(NamedTuple):
@@ -35,7 +36,7 @@ class Run:
     track: int
     track_at: int  # where the track's number is stored in the `moof`
     start_ticks: int
-    start_at: slice  # where that is stored; empty if it is not
+    start_at: slice = field(hash=False)  # where that is stored; empty if it is not
     stated_ticks: int
     unstated_samples: int
 
@@ -103,6 +104,19 @@ def with_track(moov: bytes, other: bytes, number: int) -> bytes:
 
     defaults = _box(b"mvex", both("moov/mvex/trex"))
     return _box(b"moov", _copied(moov, "moov/mvhd") + both("moov/trak") + defaults + _copied(moov, "moov/udta"))
+
+
+def without_language(moov: bytes) -> bytes:
+    unlabelled = bytearray(moov)
+    for mdhd in find(moov, "moov/trak/mdia/mdhd"):
+        unlabelled[mdhd.end - 4 : mdhd.end - 2] = UNKNOWN_LANGUAGE
+    return bytes(unlabelled)
+
+
+def is_encrypted(moov: bytes) -> bool:
+    """Whether a track's first sample entry says so."""
+    tables = find(moov, "moov/trak/mdia/minf/stbl/stsd")
+    return any(moov[stsd.body + 12 : stsd.body + 16] in (b"encv", b"enca") for stsd in tables)
 
 
 def _run(moof: bytes, traf: Box, tfhd: Box) -> Run:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from clipline.files.digests import digest, fingerprint
-from clipline.media.companions import companions_of
+from clipline.media.companions import companions_of, faults_of
 from clipline.media.container import check_file
 
 
@@ -23,4 +23,5 @@ class Clip:
     def content_key(self) -> str:
         """A value that changes whenever the clip's pictures or sound do."""
         check_file(self.path)
-        return digest(fingerprint(self.path), self.span_seconds, *map(fingerprint, companions_of(self.path)))
+        companions = map(fingerprint, companions_of(self.path))
+        return digest(fingerprint(self.path), self.span_seconds, *companions, *faults_of(self.path))

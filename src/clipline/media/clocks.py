@@ -8,18 +8,18 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import av
 from av.container import InputContainer
 
-from clipline.media.container import Source, moving_pictures
+from clipline.media.container import SOUND_DEMUXERS, Source, moving_pictures
 from clipline.media.decoding import packets
 
 DAY_SECONDS = 86400
 MPEG_WRAP_SECONDS = 2**33 / 90000
 # These store no timestamps, so FFmpeg makes some up.
-UNTIMED_FORMATS = frozenset("avi gif h264 hevc m4v mpegvideo obu yuv4mpegpipe".split())
+UNTIMED_FORMATS = frozenset("avi gif h264 hevc m4v mpegvideo obu yuv4mpegpipe".split() + SOUND_DEMUXERS.split(","))
 MAX_PACKETS_BEFORE_PICTURE = 1000
 # What MP4 and Unix write for "no date".
 PLACEHOLDER_SECONDS = datetime(1904, 1, 1, tzinfo=UTC).timestamp(), 0.0
@@ -62,12 +62,13 @@ def container_clocks(path: Path) -> dict[str, Reading]:
     """Those of "stream", "timecode", "created", "created, by the camera" and "gps" that the file has."""
     source = Source(path)
     with source.open() as container:
-        picture = source.main_picture(container)
+        picture: Any = source.main_stream(container)
+        rate = picture.guessed_rate if picture.type == "video" else None
         tags = _tags(container, picture)
         has_telemetry = _telemetry(container) is not None
         readings = {
             "stream": _stream_clock(source, container, picture),
-            "timecode": _timecode(tags.get("timecode", ""), float(picture.guessed_rate or 0)),
+            "timecode": _timecode(tags.get("timecode", ""), float(rate or 0)),
             "created": _date(tags.get("creation_time", "")) or _date(tags.get("date", "")),
             "created, by the camera": _date(tags.get("com.apple.quicktime.creationdate", "")),
             "gps": _gps_clock(source) if has_telemetry else None,

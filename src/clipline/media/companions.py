@@ -1,16 +1,18 @@
 """Reading a fragment together with the files beside it that hold its header and its sound."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
 from clipline.errors import ClipError
-from clipline.files.outputs import with_contents
+from clipline.files.outputs import Name, with_contents
 from clipline.media.boxes import with_track
 from clipline.media.fragments import read_fragment
-from clipline.media.matching import NO_HEADER, Piece, pieces_in
+from clipline.media.interleaved import Interleaved
+from clipline.media.matching import NO_HEADER
+from clipline.media.pairing import Piece, pieces_in
 from clipline.media.spliced import Chunks, Extent, file_state
 
 _lock = threading.Lock()
@@ -28,12 +30,17 @@ class _Folder:
         if not self._is_current(file):
             self._states = {path: file_state(path) for path in with_contents(self._path) if path.exists()}
             self._pieces = pieces_in(self._path)
+            companions = {path for piece in self._pieces.values() for path in _companions(piece)}
+            self._states |= {path: file_state(path) for path in companions - self._states.keys()}
         return self._pieces.get(file, NO_HEADER)
 
     def _is_current(self, file: Path) -> bool:
-        known = self._pieces.get(file)
-        watched = [self._path, file, *(known.companions if isinstance(known, Piece) else [])]
+        watched = [self._path, file, *_companions(self._pieces.get(file))]
         return all(path.exists() and self._states.get(path) == file_state(path) for path in watched)
+
+
+def _companions(piece: Piece | str | None) -> list[Path]:
+    return piece.companions if isinstance(piece, Piece) else []
 
 
 _folder = lru_cache(maxsize=256)(_Folder)
@@ -59,19 +66,39 @@ def companions_of(path: Path) -> list[Path]:
     return []
 
 
+def faults_of(path: Path) -> list[str]:
+    """What is in doubt about a fragment's sound. It depends on files that are not read with it."""
+    with suppress(ClipError):
+        if (piece := piece_of(path)) and piece.fault:
+            return [piece.fault]
+    return []
+
+
+def with_companions(clips: Iterable[Name]) -> list[Path]:
+    """All files that are read for these clips."""
+    paths = list(map(Path, clips))
+    return list(dict.fromkeys(paths + [companion for path in paths for companion in companions_of(path)]))
+
+
 def chunks_of(pieces: Sequence[Piece]) -> Chunks:
-    """One playable file, from pieces that follow each other under the same headers."""
-    header = pieces[0].segment.header
-    sounds = [sound for piece in pieces for sound in piece.sounds]
-    if not sounds:
+    """One playable file, from one piece, or from pieces of MP4 that follow each other under the same headers."""
+    first = pieces[0]
+    header = first.segment.header
+    if not first.tracks:
         return (header.content, *(extent for piece in pieces for extent in piece.segment.fragment.footage))
-    number = header.tracks[0].number % 2 + 1  # any but the picture's
-    chunks: list[bytes | Extent] = [header.opening + with_track(header.moov, sounds[0].header.moov, number)]
+    if not first.is_mp4:
+        return (Interleaved(first),)
+    numbers = [number for number in range(1, len(first.tracks) + 2) if number != header.tracks[0].number]
+    moov = header.moov
+    for number, sound_header in zip(numbers, first.sound_headers, strict=False):
+        moov = with_track(moov, sound_header.moov, number)
+    chunks: list[bytes | Extent] = [header.opening + moov]
     for piece in pieces:
         chunks += piece.segment.fragment.footage
-        for sound in piece.sounds:
-            for extent, runs in zip(sound.fragment.footage, sound.fragment.runs, strict=True):
-                chunks += _renumbered(extent, [run.track_at for run in runs], number)
+        for number, track in zip(numbers, piece.tracks, strict=False):
+            for sound in track:
+                for extent, runs in zip(sound.fragment.footage, sound.fragment.runs, strict=True):
+                    chunks += _renumbered(extent, [run.track_at for run in runs], number)
     return tuple(chunks)
 
 

@@ -23,11 +23,13 @@ from clipline.media.spliced import Chunks, Extent, Patches, file_state, open_spl
 DEMUXERS = (
     "mov,matroska,avi,mpegts,mpeg,mpegvideo,flv,asf,ogg,gif,mxf,dv,nut,rm,ivf,obu,h264,hevc,m4v,yuv4mpegpipe,wtv,dhav"
 )
-OPTIONS = {"format_whitelist": DEMUXERS, "protocol_whitelist": "file"}
+SOUND_DEMUXERS = "mp3,aac,ac3,eac3,flac,wav,w64,aiff,caf"
+OPTIONS = {"format_whitelist": f"{DEMUXERS},{SOUND_DEMUXERS}", "protocol_whitelist": "file"}
 MPEG_FORMATS = frozenset({"mpegts", "mpeg"})
 MAX_FRAME_PIXELS = 16384 * 8192
 SAMPLE_BYTES = 4096
 
+ONLY_SOUND = "it holds no moving picture, only sound or cover art; leave it out"
 INDEX_MISSING = (
     "its MP4 index is missing, as after a cut-off recording or download; copy it again or repair it with untrunc"
 )
@@ -97,10 +99,15 @@ class Source:
         chunks = self._all_chunks()
         return _mended_stamps(chunks, tuple(file_state(chunk.path) for chunk in chunks if isinstance(chunk, Extent)))
 
+    def main_stream(self, container: InputContainer) -> av.VideoStream | av.AudioStream:
+        """The one that sets the clip's time: its main picture, or its first sound if it has nothing else."""
+        sounds = sound_tracks(container)
+        return sounds[0] if sounds and not moving_pictures(container) else self.main_picture(container)
+
     def main_picture(self, container: InputContainer) -> av.VideoStream:
         """The largest moving picture. Cover art and thumbnails do not count."""
         if not (moving := moving_pictures(container)):
-            raise ClipError(self.path, "it holds no moving picture, only sound or cover art; leave it out")
+            raise ClipError(self.path, ONLY_SOUND)
         if not (readable := [stream for stream in moving if stream.codec_context]):
             raise ClipError(self.path, "its picture is in a codec that FFmpeg cannot decode; convert it to H.264")
         main = max(readable, key=lambda stream: stream.codec_context.width * stream.codec_context.height)

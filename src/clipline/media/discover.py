@@ -20,7 +20,9 @@ VIDEO_SUFFIXES = frozenset(
     ".3g2 .3gp .asf .avi .dv .flv .m2t .m2ts .m4s .m4v .mkv .mov .mp4 .mpeg .mpg .mts .mxf .ogv .ts .vob "
     ".webm .wmv".split()
 )
-SOUND_SUFFIXES = frozenset(".aac .ac3 .flac .m4a .mka .mp3 .oga .ogg .opus .wav .weba .wma".split())
+SOUND_SUFFIXES = frozenset(
+    ".aac .ac3 .aif .aiff .caf .ec3 .flac .m4a .m4b .mka .mp3 .oga .ogg .opus .wav .weba .wma".split()
+)
 # Photos that live in an MP4 container, and would pass for video if opened.
 BOXED_PHOTO_SUFFIXES = frozenset({".avif", ".cr3", ".heic", ".heif", ".hif"})
 
@@ -29,10 +31,11 @@ def listed(paths: Paths) -> list[Path]:
     return [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
 
 
-def find_clips(paths: Paths) -> list[Path]:
+def find_clips(paths: Paths, *, or_sound: bool = False) -> list[Path]:
     """Each named file, and each video in a named folder or below it. A file that is reached twice counts once.
 
     In a folder, clipline's own outputs are passed over if what they were made from is found too.
+    With `or_sound`, files of sound alone are the clips if there is no video.
     """
     given = listed(paths)
     files: list[Path] = []
@@ -42,6 +45,9 @@ def find_clips(paths: Paths) -> list[Path]:
         for file in _files_in(path) if is_folder else [path]:
             is_clip = not _is_companion(file) and (not is_folder or _looks_like_video(file))
             (files if is_clip else others).append(file)
+    if or_sound and not files:
+        files = [file for file in others if _looks_like_sound(file)]
+        others = sorted(set(others) - set(files))
     used = {companion for file in files for companion in companions_of(file)}
     unused = [file for file in others if Path(os.path.realpath(file)) not in used]
     named = set(given)
@@ -113,6 +119,18 @@ def _looks_like_video(path: Path) -> bool:
     if suffix in VIDEO_SUFFIXES or suffix in BOXED_PHOTO_SUFFIXES:
         return suffix in VIDEO_SUFFIXES
     try:
-        return len(list(islice(Video(Source(path)).frames(), 2))) == 2
+        video = Video(Source(path))
+        return video.has_picture and len(list(islice(video.frames(), 2))) == 2
     except ClipError as error:
-        return error.reason == INDEX_MISSING
+        return error.reason == INDEX_MISSING and suffix not in SOUND_SUFFIXES
+
+
+def _looks_like_sound(path: Path) -> bool:
+    if _is_companion(path):
+        return _is_fragment(path)
+    if path.suffix.lower() in SOUND_SUFFIXES:
+        return True
+    try:
+        return not Video(Source(path)).has_picture
+    except ClipError:
+        return False

@@ -7,6 +7,7 @@ from pathlib import Path
 import av
 
 from clipline.files.digests import content_digest, digest
+from clipline.media.companions import with_companions
 from clipline.media.container import Source, moving_pictures, sound_tracks
 
 
@@ -21,8 +22,16 @@ class Encoding:
 def encoding_of(path: Path) -> Encoding:
     with (source := Source(path)).open() as container:
         channels = sum(track.codec_context.layout.nb_channels for track in sound_tracks(container))
-        bit_rate = source.main_picture(container).codec_context.bit_rate or container.bit_rate or 0
+        main = source.main_stream(container)
+        bit_rate = main.codec_context.bit_rate or container.bit_rate or 0
+        if isinstance(main, av.AudioStream) and is_lossless(main):  # it is worth as much as if it were not packed
+            bit_rate = main.codec_context.sample_rate * main.codec_context.format.bits * channels
         return Encoding(len(moving_pictures(container)), channels, len(container.streams), bit_rate)
+
+
+def is_lossless(sound: av.AudioStream) -> bool:
+    codec = sound.codec_context
+    return (codec.codec.lossless and not codec.codec.lossy) or codec.profile == "DTS-HD MA"
 
 
 def packets_digest(path: Path) -> str:
@@ -35,5 +44,5 @@ def packets_digest(path: Path) -> str:
                 milliseconds = None if packet.pts is None else round(1000 * packet.pts * packet.time_base)
                 hashes[packet.stream_index].update(f"{milliseconds} ".encode() + bytes(packet))
         except av.FFmpegError:
-            return content_digest(path)
+            return digest([content_digest(file) for file in with_companions([path])])
     return digest([hashed.digest() for hashed in hashes.values()])

@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from clipline.media.boxes import Run, Track, boxes, content_of, find, runs_of, tracks_of
+from clipline.media.boxes import Run, Track, boxes, content_of, find, is_encrypted, runs_of, tracks_of
 from clipline.media.spliced import Extent, Patches
 
 FRAGMENT_OPENINGS = frozenset({b"styp", b"sidx", b"moof", b"emsg", b"prft"})
@@ -30,6 +30,10 @@ class Header:
     @property
     def tracks(self) -> list[Track]:
         return tracks_of(self.moov)
+
+    @property
+    def is_encrypted(self) -> bool:
+        return is_encrypted(self.moov)
 
 
 @dataclass(frozen=True)
@@ -113,7 +117,7 @@ def _mp4_fragment(file: Extent) -> Fragment | None:
     footage: list[Extent] = []
     runs = []
     ticks_per_second = None
-    is_encrypted = False
+    is_locked = False
     for box in boxes(file):
         if box.kind == b"sidx":
             ticks_per_second = int.from_bytes(file[box.body + 8 : box.body + 12])
@@ -121,7 +125,7 @@ def _mp4_fragment(file: Extent) -> Fragment | None:
             moof = content_of(file, box)
             footage.append(Extent(file.path, box.start, box.end))
             runs.append(tuple(runs_of(moof)))
-            is_encrypted = is_encrypted or bool(find(moof, "moof/traf/senc"))
+            is_locked = is_locked or bool(find(moof, "moof/traf/senc") or find(moof, "moof/traf/saiz"))
         elif box.kind == b"mdat" and footage:
             footage[-1] = Extent(file.path, footage[-1].start, box.end)
-    return Fragment(file.path, tuple(footage), tuple(runs), ticks_per_second, is_encrypted) if any(runs) else None
+    return Fragment(file.path, tuple(footage), tuple(runs), ticks_per_second, is_locked) if any(runs) else None

@@ -28,6 +28,7 @@ CLOCK = Fraction(1, 90000)
 def recode(source: Source, start_seconds: float, end_seconds: float) -> bytes:
     """An MP4 of the frames that start in [start, end), with their sound. The same span gives the same bytes."""
     video = Video(source)
+    video.check_picture()
     luck = random.Random(f"{start_seconds:.4f} {end_seconds:.4f}")
     height = max(2, min(MAX_HEIGHT, video.height) // 2 * 2)
     width = max(2, round(height * video.aspect / 2) * 2)

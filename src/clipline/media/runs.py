@@ -7,7 +7,7 @@ from pathlib import Path
 from clipline.media.byte_cuts import continuation
 from clipline.media.companions import chunks_of, piece_of
 from clipline.media.container import Source
-from clipline.media.matching import Piece
+from clipline.media.pairing import Piece
 from clipline.media.spliced import Extent
 
 TOUCHING_SECONDS = 0.005
@@ -33,10 +33,9 @@ def _carried_on(before: Path, after: Path) -> Extent | None:
 
 
 def _follows(earlier: Piece, later: Piece) -> bool:
-    if not later.segment.header.moov or earlier.segment.header != later.segment.header:
-        return False
-    sound_headers = {sound.header for sound in (*earlier.sounds, *later.sounds)}
-    return len(sound_headers) < 2 and abs(later.segment.start_seconds - earlier.segment.end_seconds) < TOUCHING_SECONDS
+    same_headers = (earlier.segment.header, earlier.sound_headers) == (later.segment.header, later.sound_headers)
+    touches = abs(later.segment.start_seconds - earlier.segment.end_seconds) < TOUCHING_SECONDS
+    return later.is_mp4 and same_headers and touches
 
 
 def _source(group: list[Extent]) -> Source:
@@ -44,5 +43,6 @@ def _source(group: list[Extent]) -> Source:
     if len(group) == 1:
         return Source(first)
     if pieces := [piece for extent in group if (piece := piece_of(extent.path))]:
-        return Source(first, chunks=chunks_of(pieces))
+        fault = next((piece.fault for piece in pieces if piece.fault), None)
+        return Source(first, chunks=chunks_of(pieces), damage=fault)
     return Source(first, chunks=tuple(group))

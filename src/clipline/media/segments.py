@@ -82,6 +82,7 @@ class Reader:
 
     def segments(self, request: Request, first: int = 0) -> Iterator[Segment]:
         """The segments from index `first` on. A short last one uses the frames that it has."""
+        self.video.check_picture()
         sound = self.sound(request.sample_rate, first * SEGMENT_SECONDS) if request.sample_rate else None
         captions = self._captions() if request.words else []
         clip_words = words_between(captions, 0, math.inf)

@@ -8,6 +8,7 @@ import numpy as np
 
 from clipline.media.container import Source, sound_tracks
 from clipline.media.decoding import decode
+from clipline.media.samples import unpadded
 
 # Decoders need a run-up after a seek before their output is right.
 RUN_UP_SECONDS = 0.5
@@ -108,7 +109,7 @@ def _stretches(
         if track >= len(streams := sound_tracks(container)):
             return
         seek = origin_seconds + from_seconds - RUN_UP_SECONDS if from_seconds > RUN_UP_SECONDS else None
-        for frame, channels in _floats(decode(source, streams[track], from_seconds=seek)):
+        for frame, channels in unpadded(decode(source, streams[track], from_seconds=seek)):
             stamp = expected if frame.time is None else frame.time - origin_seconds
             if (frame.sample_rate, len(channels)) != form or stamp > expected + JITTER_SECONDS:
                 yield from resampled(None)
@@ -123,25 +124,3 @@ def _stretches(
             plain.sample_rate = frame.sample_rate
             yield from resampled(plain)
         yield from resampled(None)
-
-
-def _floats(frames: Iterator[av.AudioFrame]) -> Iterator[tuple[av.AudioFrame, np.ndarray]]:
-    """Each frame with a row for each channel. The last one loses the padding that encoders fill it up with."""
-    frame = next(frames, None)
-    while frame is not None:
-        following = next(frames, None)
-        samples = frame.to_ndarray()
-        channels = (samples if frame.format.is_planar else samples.reshape(frame.samples, -1).T).astype(np.float32)
-        if samples.dtype.kind == "u":
-            channels -= 128
-            channels /= 128
-        elif samples.dtype.kind == "i":
-            channels /= 2.0 ** (8 * samples.itemsize - 1)
-        elif not np.isfinite(channels).all():
-            channels = np.nan_to_num(channels, posinf=0, neginf=0)
-        if following is None and frame.duration and frame.time_base:
-            tick = float(frame.time_base * frame.sample_rate)
-            if (frame.duration + 1) * tick <= frame.samples:
-                channels = channels[:, : max(1, round(frame.duration * tick))]
-        yield frame, channels
-        frame = following

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, Protocol
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,15 @@ class Extent:
             return file.read(max(0, end - start))
 
 
-Chunks = tuple[Extent | bytes, ...]
+class Chunk(Protocol):
+    """Bytes, or what reads like them."""
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, part: slice, /) -> bytes: ...
+
+
+Chunks = tuple[Chunk, ...]
 Patches = Sequence[tuple[int, bytes]]  # what to read at a position in place of what is there, in rising order
 
 

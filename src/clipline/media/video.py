@@ -6,14 +6,15 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
 from itertools import chain
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import av
 import numpy as np
 from av.container import InputContainer
 
 from clipline.errors import ClipError
-from clipline.media.container import Source, sound_tracks
+from clipline.media import blank
+from clipline.media.container import ONLY_SOUND, Source, sound_tracks
 from clipline.media.decoding import CUT_OFF_SECONDS, decode
 from clipline.media.geometry import Bars, Orientation
 from clipline.media.grid import FRAME_RATE
@@ -48,7 +49,7 @@ Part = TypeVar("Part", bound=Timed)
 
 
 class Video:
-    """The main picture stream of a source.
+    """The main picture stream of a source. That of sound alone is blank.
 
     `rough` skips deblocking: faster, and good enough to find cuts. `cropped` takes black bars away.
     """
@@ -58,19 +59,21 @@ class Video:
         # Not a method: a waiting generator that held this object would keep its file open until a garbage collection.
         self._pictures = partial(_pictures, source, threads, {"skip_loop_filter": "all"} if rough else {})
         container = source.open()
-        stream = source.main_picture(container)
-        rate = stream.guessed_rate or Fraction(FRAME_RATE)
+        stream: Any = source.main_stream(container)
+        self.has_picture = stream.type == "video"
+        rate = (stream.guessed_rate if self.has_picture else blank.RATE) or Fraction(FRAME_RATE)
         self.rate = Fraction(rate.numerator, rate.denominator)
         self.frame_seconds = float(1 / self.rate)
         self.has_sound = bool(sound_tracks(container))
-        self.pixel_aspect = stream.sample_aspect_ratio or Fraction(1)
+        self.pixel_aspect = (self.has_picture and stream.sample_aspect_ratio) or Fraction(1)
         stated_end = _stated_end_seconds(source, container, stream)
         counted = bool(stream.frames and stream.duration)
         # Most clips are read once from the start, so the decoder that finds the first picture is kept for that.
         pictures = self._pictures(container)
         first = next(pictures, None)
         if first is None:
-            raise ClipError(source.path, "none of its pictures can be decoded; copy it again or leave it out")
+            content = "pictures" if self.has_picture else "sound"
+            raise ClipError(source.path, f"none of its {content} can be decoded; copy it again or leave it out")
         self.origin_seconds = first.time or 0.0
         # None where seeking cannot be trusted. The header may also be wrong: only decoding tells the true end.
         self.stated_seconds = None if stated_end is None or first.time is None else stated_end - self.origin_seconds
@@ -95,6 +98,11 @@ class Video:
             size = size[1], size[0]
         self.width, self.height = (max(1, round(side)) for side in size)
         self.aspect = self.width / self.height
+
+    def check_picture(self) -> None:
+        """For what makes no sense of sound alone."""
+        if not self.has_picture:
+            raise ClipError(self.source.path, ONLY_SOUND)
 
     def frames(self, from_seconds: float = 0.0) -> Iterator[Frame]:
         """Every frame that is on screen at or after this time."""
@@ -192,7 +200,10 @@ def _pictures(
     source: Source, threads: int, options: dict[str, str], container: InputContainer, from_seconds: float | None = None
 ) -> Iterator[av.VideoFrame]:
     with container:
-        stream = source.main_picture(container)
+        stream = source.main_stream(container)
+        if isinstance(stream, av.AudioStream):
+            yield from blank.blank_pictures(source, stream, from_seconds)
+            return
         stream.codec_context.thread_type = "AUTO"
         stream.codec_context.thread_count = threads
         stream.codec_context.options = dict(options)

@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Literal, get_args
 import numpy as np
 
 from clipline.cache.store import Store
-from clipline.errors import CliplineError, Failure, SettingError, check_choice, warn
+from clipline.errors import ClipError, CliplineError, Failure, SettingError, check_choice, warn
 from clipline.files.digests import content_digest
 from clipline.media.clip import Clip
+from clipline.media.container import ONLY_SOUND
 from clipline.media.discover import Paths, find_clips
 from clipline.media.segments import Reader
 from clipline.ordering.corrections import Corrections, Name
@@ -63,7 +64,7 @@ def order(
     check_choice("precision", precision, get_args(Precision))
     if strict and one_sequence:
         raise SettingError("one sequence joins all clips, so it cannot be strict; give only one of the two")
-    model, files, store = load_model(model), find_clips(paths), Store()
+    model, files, store = load_model(model), find_clips(paths, or_sound=True), Store()
     if len(files) > MAX_CLIPS:
         raise CliplineError(f"{len(files):,} clips are past the limit of {MAX_CLIPS:,}; order them in parts")
     failed: list[Failure] = []
@@ -118,6 +119,12 @@ def _read(
         return read_ends(Reader(Clip(file)), store)
 
     found = dict(each_readable(read, files, "Reading clips", skipped))
+    if any(ends.has_picture for ends in found.values()):  # sound alone is ordered only among its like
+        for file in [file for file, ends in found.items() if not ends.has_picture]:
+            if skipped is None:
+                raise ClipError(file, ONLY_SOUND)
+            skipped.append(Failure(file, ONLY_SOUND))
+            del found[file]
     copies = Counter(ends.digest for ends in found.values())
 
     def content(file: Path) -> tuple[str, str]:

@@ -58,6 +58,7 @@ class Ends:
     damaged: bool
     digest: str  # of the decoded ends alone
     content_key: str  # of the whole file
+    has_picture: bool = True
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +74,9 @@ def read_ends(reader: Reader, store: Store) -> Ends:
     head, tail = (End(*(arrays[f"{end}.{part}"] for part in ("pictures", "lags", "sound"))) for end in ("head", "tail"))
     digest = array_digest(*(arrays[name] for name in sorted(arrays) if name != "last"))
     form, last_start = Form(*arrays["form"].tolist()), float(arrays["last"][0])
-    return Ends(head, tail, form, last_start, bool(entry.damage), digest, reader.clip.content_key())
+    return Ends(
+        head, tail, form, last_start, bool(entry.damage), digest, reader.clip.content_key(), "blank" not in arrays
+    )
 
 
 def _decode(reader: Reader) -> Entry:
@@ -81,6 +84,8 @@ def _decode(reader: Reader) -> Entry:
     head, tail = _thumbnails(video)
     arrays = {"form": np.array([tail[-1].end_seconds, video.frame_seconds, video.width, video.height]).round(6)}
     arrays["last"] = np.array([tail[-1].start_seconds])
+    if not video.has_picture:
+        arrays["blank"] = np.ones(1)
     for end, frames, sound in zip(
         ("head", "tail"), (head, tail[::-1]), _sounds(reader, tail[-1].end_seconds), strict=True
     ):
