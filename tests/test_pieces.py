@@ -75,11 +75,16 @@ def cut_in_three(whole, unit, repeated=0):
     return clips
 
 
-def dash(master, folder, *options):
+def dash(master, folder, *options, language=None):
     """The pictures' fragments in order. All files get names that tell nothing."""
     folder.mkdir(parents=True, exist_ok=True)
     ffmpeg("-i", master, "-c", "copy", *options, "-f", "dash", "-seg_duration", 2, folder / "list.mpd")
     (folder / "list.mpd").unlink()
+    if language:  # FFmpeg names it only in the list
+        header = bytearray((folder / "init-stream0.m4s").read_bytes())
+        at = header.index(b"mdhd") + 24
+        header[at : at + 2] = sum(ord(letter) - 96 << 10 - 5 * n for n, letter in enumerate(language)).to_bytes(2)
+        (folder / "init-stream0.m4s").write_bytes(header)
     luck = random.Random(repr(options))
     renamed = {file.name: file.rename(folder / f"f_{luck.getrandbits(32):08x}") for file in sorted(folder.glob("*-*"))}
     return [file for name, file in renamed.items() if name.startswith("chunk-stream0")]
@@ -243,8 +248,8 @@ def pitches(path, track):
 def test_two_sounds_for_one_picture_become_two_tracks(master, tmp_path, places, options, is_guessed):
     picture, english, french = (tmp_path / "pile" / place for place in places)
     fragments = dash(master, picture, "-an")
-    dash(master, english, *tone(300), "-metadata:s:a", "language=eng")
-    dash(master, french, *tone(900), "-metadata:s:a", "language=fra", *options)
+    dash(master, english, *tone(300), language="eng")
+    dash(master, french, *tone(900), *options, language="fra")
     video = joined(fragments, tmp_path / "out")
     with av.open(video.path) as container:
         heard = {(stream.language, *pitches(video.path, stream.index - 1)) for stream in container.streams.audio}

@@ -45,7 +45,9 @@ def joined(clips, folder, **options):
     return written.videos[0]
 
 
-def test_a_folder_of_sound_is_ordered_and_exported(run, master, tmp_path):
+def test_a_folder_of_sound_is_ordered_and_exported(run, tmp_path):
+    # Not the melody: a held note fits at many offsets, so its overlaps have no proof and stay.
+    ffmpeg("-f", "lavfi", "-i", "anoisesrc=d=6:c=pink:a=0.3:seed=1", master := tmp_path / "master.wav")
     clips = encoded_pieces(master, tmp_path / "pile", [".wav"] * 3, overlap_samples=30_011)
     ffmpeg("-i", clips[1], tmp_path / "pile" / "a worse copy.mp3")
     exports = "--join", tmp_path / "out", "--report", tmp_path / "r.html", "--timeline", tmp_path / "t.otio"

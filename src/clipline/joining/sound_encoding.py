@@ -32,7 +32,7 @@ def encoded(parts: Sequence[Part], number: int, output: OutputContainer) -> Iter
                 sound = Sound(
                     part.source, rate, origin_seconds=part.origin_seconds, layout=layout.name, track=track.number
                 )
-                if part is parts[-1]:
+                if part is parts[-1] and part.has_picture:  # the length of sound alone is exact already
                     end_seconds = max(end_seconds, part.start_seconds + part.sounds[number].end_seconds)
             while (count := min(rate, round(end_seconds * rate) - position)) > 0:
                 samples = sound.padded(position / rate - part.start_seconds, count / rate) if sound else None

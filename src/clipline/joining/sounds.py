@@ -75,7 +75,8 @@ def samples_in(packet: Packet, track: Track) -> int:
     """A clip's last packet states less than it decodes to, and Matroska rounds what any states."""
     if sample_bytes := _pcm_sample_bytes(track):
         return packet.size // sample_bytes
-    return packet.stream.codec_context.frame_size or round((packet.duration or 0) * packet.time_base * track.rate)
+    stream: Any = packet.stream
+    return stream.codec_context.frame_size or round((packet.duration or 0) * packet.time_base * track.rate)
 
 
 def _placed(parts: Sequence[Part], number: int, track: Track) -> Iterator[Placed]:

@@ -12,7 +12,7 @@ from clipline.joining.boxes import count_sample_entries, read_description
 from clipline.joining.tags import Label
 from clipline.media.container import Source, sound_tracks
 from clipline.media.decoding import packets, seek
-from clipline.media.encoding import is_lossless
+from clipline.media.encoding import is_lossless, sample_bits
 
 # How far before the picture's end the search for the sound's end begins.
 TAIL_SECONDS = 2.0
@@ -69,7 +69,7 @@ def track_of(stream: av.AudioStream, number: int) -> Track:
         number=number,
         label=Label.of(stream),
         is_lossless=is_lossless(stream),
-        is_16_bit=bool(codec.format) and codec.format.bits <= 16,
+        is_16_bit=sample_bits(stream) <= 16,
     )
 
 

@@ -25,13 +25,19 @@ def encoding_of(path: Path) -> Encoding:
         main = source.main_stream(container)
         bit_rate = main.codec_context.bit_rate or container.bit_rate or 0
         if isinstance(main, av.AudioStream) and is_lossless(main):  # it is worth as much as if it were not packed
-            bit_rate = main.codec_context.sample_rate * main.codec_context.format.bits * channels
+            bit_rate = main.codec_context.sample_rate * sample_bits(main) * channels
         return Encoding(len(moving_pictures(container)), channels, len(container.streams), bit_rate)
 
 
 def is_lossless(sound: av.AudioStream) -> bool:
     codec = sound.codec_context
     return (codec.codec.lossless and not codec.codec.lossy) or codec.profile == "DTS-HD MA"
+
+
+def sample_bits(sound: av.AudioStream) -> int:
+    """As they are decoded. The most that is usual, if the file does not say."""
+    form = sound.codec_context.format
+    return form.bits if form else 32
 
 
 def packets_digest(path: Path) -> str:

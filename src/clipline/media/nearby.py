@@ -25,7 +25,7 @@ def folders_near(folder: Path) -> Iterator[list[Path]]:
 
 def _tree(root: Path) -> dict[Path, list[Path]] | None:
     """The files of each folder. None if it is past the limits."""
-    tree = {}
+    tree: dict[Path, list[Path]] = {}
     level = [root]
     for _ in range(MAX_LEVELS_DOWN + 1):
         if len(tree) + len(level) > MAX_FOLDERS:
