@@ -82,7 +82,9 @@ def test_embed_and_search_through_the_command(run, tmp_path, examples, pieces):
 
 def test_vectors_from_another_model_are_refused(tmp_path, pieces):
     other = shutil.copytree(clipline.load_model().folder, tmp_path / "other")
-    (other / "model.json").write_text((other / "model.json").read_text().replace('"last"', '"first"'))
+    settings = json.loads((other / "model.json").read_text().replace('"last"', '"first"'))
+    settings["encoder_from"] = None  # or the copy would declare that its vectors are the default model's
+    (other / "model.json").write_text(json.dumps(settings))
     plain, learned = (clipline.embeddings.embed_clips(pieces, model=model) for model in (None, "default"))
     assert clipline.embeddings.search(pieces[1], learned, model="default")[0].path == pieces[1]
     for among, model in (plain, "default"), (learned, None), (learned, other):
