@@ -22,15 +22,24 @@ def announced(timed: Iterator[Timed], codec: str, opening: bytes) -> Iterator[Ti
             # A picture header alone adds to those in force, or replaces one by coming later.
             found = [unit for unit in current if unit not in found] + found if found else current
         if found != current or packet.has_sidedata("new_extradata"):
-            announce(packet, b"".join(b"\0" + START_CODE + unit for unit in found))
+            announce(packet, _joined(found))
             current = found
         yield seconds, packet
+
+
+def headers_of(key: Packet, codec: str) -> bytes:
+    """Those that a keyframe carries. Its units lie between start codes."""
+    return _joined(_headers_in(bytes(key), codec))
 
 
 def announce(packet: Packet, headers: bytes) -> None:
     side_data = PacketSideData(packet_sidedata_type_from_literal("new_extradata"), len(headers))  # type: ignore[call-arg]
     side_data.update(headers)
     packet.set_sidedata(side_data, move=True)
+
+
+def _joined(units: list[bytes]) -> bytes:
+    return b"".join(b"\0" + START_CODE + unit for unit in units)
 
 
 def _headers_in(content: bytes, codec: str) -> list[bytes]:

@@ -12,7 +12,7 @@ from av.container import OutputContainer
 
 from clipline.joining.encoding import CLOCK, PATCHERS, patch, refitted
 from clipline.joining.forms import difference, model_of
-from clipline.joining.headers import announced
+from clipline.joining.headers import announced, headers_of
 from clipline.joining.keyframes import MAX_REORDERED, as_broken_link, resets_decoder
 from clipline.joining.open_groups import starts_cleanly
 from clipline.joining.part import SNAP_SECONDS, CannotCopy, Packet, Part, Timed
@@ -33,7 +33,8 @@ def copied(parts: Sequence[Part], output: OutputContainer, plan: Plan) -> Iterat
     seams = [part.start_seconds for before, part in pairwise(parts) if not _is_plain_join(before, part)]
     plan.seams_seconds += seams
     opens_as_it_is = first.starts_at_keyframe and (not first.starts_in_open_group or starts_cleanly(first))
-    in_band = model.codec in PATCHERS and (bool(seams) or not opens_as_it_is or parts[-1].hides_last_frames)
+    is_plain = not seams and opens_as_it_is and not parts[-1].hides_last_frames and not model.changes_headers
+    in_band = model.codec in PATCHERS and not is_plain
     stream = _add_stream(model, output, in_band)
     bases = {part.time_base for part in parts}
     base = Fraction(first.time_base.numerator, first.time_base.denominator) if len(bases) == 1 else CLOCK
@@ -91,6 +92,9 @@ def _add_stream(first: Part, output: OutputContainer, in_band: bool) -> av.Video
         if in_band:
             BitStreamFilterContext(f"{first.codec}_mp4toannexb", template, stream)
             stream.codec_context.codec_tag = NO_TAG  # the filter hands on the source's, which another container refuses
+            if not stream.codec_context.extradata:  # a live stream may have its headers only in its keyframes
+                key = next(_with_headers(first, template, packets(first.source, template)))
+                stream.codec_context.extradata = headers_of(key, first.codec)
     if first.codec == "hevc" and output.format.name != "matroska":
         # Apple's players know no others. The first is for Dolby Vision that cannot be shown as plain HEVC.
         stream.codec_context.codec_tag = "dvh1" if tag in ("dvh1", "dvhe") else "hvc1"

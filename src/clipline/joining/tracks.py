@@ -19,6 +19,7 @@ TAIL_SECONDS = 2.0
 # Sound that runs over by less than this is rounding, or what an encoder pads a clip's two ends with.
 MIN_SLACK_SECONDS = 0.05
 PADDING_PACKETS = 2.5
+EMPTY_HEADERS_BYTES = {"h264": 11, "hevc": 23}
 SIZED_CODECS = frozenset({"mp2", "mp3", "ac3"})
 
 
@@ -83,10 +84,13 @@ def data_tracks_of(source: Source, container: InputContainer) -> list[DataTrack]
     return [DataTrack(stream.index, name_of(stream), description) for stream, description in described if description]
 
 
-def changes_headers(source: Source, stream: Stream) -> bool:
-    """Whether an MP4 or MOV lists several sets of them, as a joined video does."""
+def changes_headers(source: Source, stream: av.VideoStream) -> bool:
+    """Whether an MP4 or MOV lists several sets of them, as a joined video does, or leaves them to its keyframes."""
     if not stream.container.format.name.startswith("mov"):
         return False
+    codec = stream.codec_context
+    if len(codec.extradata or b"") <= EMPTY_HEADERS_BYTES.get(codec.name, -1):
+        return True
     with source.open_bytes() as file:
         return count_sample_entries(file, stream.id) > 1
 

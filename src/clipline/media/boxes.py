@@ -60,7 +60,7 @@ def boxes(data: bytes | Extent, start: int = 0, end: int | None = None) -> Itera
         start += size
 
 
-def find(data: bytes, route: str, within: Box | None = None) -> list[Box]:
+def find(data: bytes | Extent, route: str, within: Box | None = None) -> list[Box]:
     """The boxes at the end of a route such as "moov/trak"."""
     found = [within or Box(b"", 0, 0, len(data))]
     for kind in route.encode().split(b"/"):
@@ -117,6 +117,11 @@ def is_encrypted(moov: bytes) -> bool:
     """Whether a track's first sample entry says so."""
     tables = find(moov, "moov/trak/mdia/minf/stbl/stsd")
     return any(moov[stsd.body + 12 : stsd.body + 16] in (b"encv", b"enca") for stsd in tables)
+
+
+def is_locked(data: bytes | Extent, samples: Box) -> bool:
+    """Whether a table of samples, in an index or a fragment, lists what is needed to decrypt them."""
+    return any(box.kind in (b"senc", b"saiz") for box in boxes(data, samples.body, samples.end))
 
 
 def _run(moof: bytes, traf: Box, tfhd: Box) -> Run:

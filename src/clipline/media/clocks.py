@@ -15,11 +15,13 @@ from av.container import InputContainer
 
 from clipline.media.container import SOUND_DEMUXERS, Source, moving_pictures
 from clipline.media.decoding import packets
+from clipline.media.lone_tracks import read_packed_sound
 
 DAY_SECONDS = 86400
 MPEG_WRAP_SECONDS = 2**33 / 90000
 # These store no timestamps, so FFmpeg makes some up.
 UNTIMED_FORMATS = frozenset("avi gif h264 hevc m4v mpegvideo obu yuv4mpegpipe".split() + SOUND_DEMUXERS.split(","))
+PACKED_ERROR_SECONDS = 0.001  # some packagers count whole milliseconds
 MAX_PACKETS_BEFORE_PICTURE = 1000
 # What MP4 and Unix write for "no date".
 PLACEHOLDER_SECONDS = datetime(1904, 1, 1, tzinfo=UTC).timestamp(), 0.0
@@ -103,6 +105,8 @@ def _tags(container: InputContainer, picture: av.VideoStream) -> dict[str, str]:
 
 
 def _stream_clock(source: Source, container: InputContainer, picture: av.VideoStream) -> Reading | None:
+    if packed := read_packed_sound(source.path):
+        return Reading(packed.shift_seconds % MPEG_WRAP_SECONDS, PACKED_ERROR_SECONDS, MPEG_WRAP_SECONDS)
     if container.format.name in UNTIMED_FORMATS or not picture.time_base:
         return None
     ticks = _first_shown_ticks(source, picture)

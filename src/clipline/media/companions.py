@@ -11,8 +11,9 @@ from clipline.files.outputs import Name, with_contents
 from clipline.media.boxes import with_track
 from clipline.media.fragments import read_fragment
 from clipline.media.interleaved import Interleaved
+from clipline.media.lone_tracks import read_lone_picture
 from clipline.media.matching import NO_HEADER
-from clipline.media.pairing import Piece, pieces_in
+from clipline.media.pairing import Piece, has_lone_sound_near, pieces_in
 from clipline.media.spliced import Chunks, Extent, file_state
 
 _lock = threading.Lock()
@@ -47,15 +48,32 @@ _folder = lru_cache(maxsize=256)(_Folder)
 
 
 def piece_of(path: Path) -> Piece | None:
-    """None for a file that is no fragment. Raises for a fragment that cannot be played."""
-    if not read_fragment(path):
-        return None
+    """None for a file that is read by itself. Raises for a fragment that cannot be played."""
+    if read_fragment(path):
+        if isinstance(found := _looked_up(path), str):
+            raise ClipError(path, found)
+        return found
+    if read_lone_picture(path) and _may_get_sound(path):
+        found = _looked_up(path)
+        return found if isinstance(found, Piece) and found.tracks else None
+    return None
+
+
+def _looked_up(path: Path) -> Piece | str:
     real = path.resolve()  # a link has its companions where it points
     with _lock:
-        found = _folder(real.parent).piece(real)
-    if isinstance(found, str):
-        raise ClipError(path, found)
-    return found
+        return _folder(real.parent).piece(real)
+
+
+def _may_get_sound(path: Path) -> bool:
+    folder = path.resolve().parent
+    with _lock:
+        return _has_lone_sound_near(folder, file_state(folder))
+
+
+@lru_cache(maxsize=256)
+def _has_lone_sound_near(folder: Path, _state: object) -> bool:
+    return has_lone_sound_near(folder)
 
 
 def companions_of(path: Path) -> list[Path]:

@@ -14,8 +14,10 @@ from av.stream import Disposition
 from clipline.errors import ClipError
 from clipline.files.text import check_not_pointer
 from clipline.media.companions import chunks_of, piece_of
-from clipline.media.fragments import mended_starts
+from clipline.media.fragments import has_encrypted_samples, mended_starts
 from clipline.media.leaps import mended_stamps
+from clipline.media.lone_tracks import read_packed_sound
+from clipline.media.matching import ENCRYPTED
 from clipline.media.spliced import Chunks, Extent, Patches, file_state, open_spliced
 
 # Containers that hold their own pictures. Playlists, which point at further files or URLs, are left out on purpose,
@@ -28,6 +30,7 @@ OPTIONS = {"format_whitelist": f"{DEMUXERS},{SOUND_DEMUXERS}", "protocol_whiteli
 MPEG_FORMATS = frozenset({"mpegts", "mpeg"})
 MAX_FRAME_PIXELS = 16384 * 8192
 SAMPLE_BYTES = 4096
+MIN_SAMPLE_BYTES = 512
 
 ONLY_SOUND = "it holds no moving picture, only sound or cover art; leave it out"
 INDEX_MISSING = (
@@ -53,6 +56,8 @@ class Source:
             if not self.chunks and (piece := piece_of(self.path)):
                 self.chunks = chunks_of([piece])
                 self.damage = self.damage or piece.fault
+            elif not self.chunks and (packed := read_packed_sound(self.path)):
+                self.chunks = packed.footage  # FFmpeg would take the tag for a packet of AC-3
         try:
             container = self._open(quickly=for_packets and self._indexed)
             if self.patches is None:
@@ -125,6 +130,8 @@ def _mended_stamps(chunks: Chunks, _states: object) -> Patches:
 
 @lru_cache(maxsize=256)
 def _mended_starts(path: Path, _state: object) -> Patches:
+    if has_encrypted_samples(path):
+        raise ClipError(path, ENCRYPTED)
     return mended_starts(path)
 
 
@@ -133,9 +140,9 @@ def _why_unreadable(path: Path) -> str:
         head = file.read(SAMPLE_BYTES)
     if head[4:8] == b"ftyp":
         return INDEX_MISSING
-    # HLS encrypts a whole segment in blocks of 16 bytes, which leaves no byte much more common than another.
-    if len(head) == SAMPLE_BYTES and path.stat().st_size % 16 == 0 and max(Counter(head).values()) < SAMPLE_BYTES / 100:
-        return "not a video that can be read: it looks encrypted; decrypt it with its key, or leave it out"
+    # HLS encrypts a whole segment, which leaves no byte much more common than another. So does good compression.
+    if len(head) >= MIN_SAMPLE_BYTES and max(Counter(head).values()) < 8 + len(head) / 128:
+        return "not a video that can be read: it looks encrypted, or lacks its start; decrypt it, or leave it out"
     return "not a video that can be read; check that it plays, or leave it out"
 
 

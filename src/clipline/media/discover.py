@@ -3,6 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
@@ -11,6 +12,8 @@ from clipline.files.outputs import with_contents
 from clipline.media.companions import companions_of, piece_of
 from clipline.media.container import INDEX_MISSING, Source
 from clipline.media.fragments import read_fragment, read_header
+from clipline.media.lone_tracks import read_lone_sound
+from clipline.media.matching import ONLY_NOTES
 from clipline.media.own_outputs import without_joined, without_numbered
 from clipline.media.video import Video
 
@@ -78,14 +81,23 @@ def _is_fragment(path: Path) -> bool:
 
 
 def _is_companion(path: Path) -> bool:
-    """Whether it is a bare header or a segment of sound, which serve other files."""
+    """Whether it is a bare header or a segment of sound or subtitles, which serve other files."""
     if header := read_header(path):
         return header.is_bare and (bool(header.moov) or _has_fragments_beside(path))
+    if read_lone_sound(path):
+        return True
     try:
         piece = piece_of(path)
-    except ClipError:
-        return False
+    except ClipError as error:
+        return error.reason == ONLY_NOTES
     return piece is not None and not piece.segment.has_picture
+
+
+def _is_sound_segment(path: Path) -> bool:
+    with suppress(ClipError):
+        piece = piece_of(path)
+        return not piece.segment.has_picture if piece else read_lone_sound(path) is not None
+    return False
 
 
 def _has_fragments_beside(path: Path) -> bool:
@@ -105,8 +117,10 @@ def _tell_passed_over(files: list[Path]) -> None:
 
 
 def _kind_of_media(path: Path) -> str | None:
-    if _is_fragment(path):
+    if _is_sound_segment(path):
         return "sound segments that no picture took"
+    if _is_fragment(path):
+        return "segments of subtitles or data"
     if _is_companion(path):
         return "headers that no clip needs"
     return "files of sound alone" if path.suffix.lower() in SOUND_SUFFIXES else None
@@ -127,7 +141,7 @@ def _looks_like_video(path: Path) -> bool:
 
 def _looks_like_sound(path: Path) -> bool:
     if _is_companion(path):
-        return _is_fragment(path)
+        return _is_sound_segment(path)
     if path.suffix.lower() in SOUND_SUFFIXES:
         return True
     try:

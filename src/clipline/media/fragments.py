@@ -1,10 +1,11 @@
 """The two kinds of file that a streamed video is stored in: headers, and fragments that play only after one."""
 
+import re
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from clipline.media.boxes import Run, Track, boxes, content_of, find, is_encrypted, runs_of, tracks_of
+from clipline.media.boxes import Run, Track, boxes, content_of, find, is_encrypted, is_locked, runs_of, tracks_of
 from clipline.media.spliced import Extent, Patches
 
 FRAGMENT_OPENINGS = frozenset({b"styp", b"sidx", b"moof", b"emsg", b"prft"})
@@ -12,6 +13,7 @@ WEBM_OPENING = bytes.fromhex("1a45dfa3")
 WEBM_CLUSTER = bytes.fromhex("1f43b675")
 MAX_WEBM_HEADER_BYTES = 1 << 16
 MIN_RESTART_SECONDS = 0.1
+NOTES = re.compile(rb"(\xef\xbb\xbf)?<(\?xml|tt)|....(vtt[ce]|emsg|em[ie]b|embe)", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,7 @@ class Header:
     opening: bytes  # all of a WebM header, or what stands before an MP4's index
     moov: bytes = b""
     is_bare: bool = field(default=True, compare=False)  # whether its file holds no footage
+    form: str = ""  # in place of bytes, what tells apart the streams of segments that need no header
 
     @property
     def content(self) -> bytes:
@@ -43,6 +46,14 @@ class Fragment:
     runs: tuple[tuple[Run, ...], ...] = ()  # of each `moof`
     ticks_per_second: int | None = None  # if it says
     is_encrypted: bool = False
+    needs_header: bool = True
+    shift_seconds: float = 0.0  # from the times of its packets to those of its stream
+
+    @property
+    def holds_notes(self) -> bool:
+        """Whether its samples start like subtitles or timed events."""
+        data = self.footage[0]
+        return any(NOTES.match(data[box.body : box.body + 8]) for box in boxes(data) if box.kind == b"mdat")
 
     def span_seconds(self, track: Track) -> tuple[float, float]:
         runs = [run for some in self.runs for run in some if run.track == track.number]
@@ -54,7 +65,7 @@ class Fragment:
 def read_header(path: Path) -> Header | None:
     """That of a fragmented MP4 or a WebM file, whether or not footage follows it."""
     with suppress(OSError):
-        file = _regular(path)
+        file = regular_file(path)
         if file[:4] == WEBM_OPENING and b"webm" in file[:64]:
             opening = _before_clusters(file[:MAX_WEBM_HEADER_BYTES])
             is_bare = len(opening) == len(file)
@@ -70,7 +81,7 @@ def read_header(path: Path) -> Header | None:
 def read_fragment(path: Path) -> Fragment | None:
     """None for any file but a fragment without a header of its own."""
     with suppress(OSError):
-        file = _regular(path)
+        file = regular_file(path)
         opening = file[:8]
         if opening.startswith(WEBM_CLUSTER):
             return Fragment(path, (file,))
@@ -99,7 +110,14 @@ def mended_starts(path: Path) -> Patches:
     return sorted(patches)
 
 
-def _regular(path: Path) -> Extent:
+def has_encrypted_samples(path: Path) -> bool:
+    """For a whole MP4. Its first seconds may be clear, and its sound may decode to noise."""
+    file = Extent.whole(path)
+    tracks = find(file, "moov/trak/mdia/minf/stbl") + find(file, "moof/traf")
+    return any(is_locked(file, track) for track in tracks)
+
+
+def regular_file(path: Path) -> Extent:
     if not path.is_file():  # opening a pipe would wait for ever
         raise OSError
     return Extent.whole(path)
@@ -117,7 +135,7 @@ def _mp4_fragment(file: Extent) -> Fragment | None:
     footage: list[Extent] = []
     runs = []
     ticks_per_second = None
-    is_locked = False
+    has_locked_run = False
     for box in boxes(file):
         if box.kind == b"sidx":
             ticks_per_second = int.from_bytes(file[box.body + 8 : box.body + 12])
@@ -125,7 +143,7 @@ def _mp4_fragment(file: Extent) -> Fragment | None:
             moof = content_of(file, box)
             footage.append(Extent(file.path, box.start, box.end))
             runs.append(tuple(runs_of(moof)))
-            is_locked = is_locked or bool(find(moof, "moof/traf/senc") or find(moof, "moof/traf/saiz"))
+            has_locked_run |= any(is_locked(moof, traf) for traf in find(moof, "moof/traf"))
         elif box.kind == b"mdat" and footage:
             footage[-1] = Extent(file.path, footage[-1].start, box.end)
-    return Fragment(file.path, tuple(footage), tuple(runs), ticks_per_second, is_locked) if any(runs) else None
+    return Fragment(file.path, tuple(footage), tuple(runs), ticks_per_second, has_locked_run) if any(runs) else None

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,6 +13,7 @@ from av.container import InputContainer
 from clipline.files.digests import array_digest, digest
 from clipline.files.outputs import with_contents
 from clipline.media.fragments import Fragment, Header, read_fragment, read_header
+from clipline.media.lone_tracks import read_lone_track
 from clipline.media.spliced import open_spliced
 
 PROBED_PACKETS = 4
@@ -23,6 +24,9 @@ SLACK_SECONDS = 0.1
 
 ENCRYPTED = "it is encrypted; decrypt it with its key, or leave it out"
 NO_HEADER = "it is a fragment without its header; put the stream's header file (often init.mp4) in its folder"
+NO_HEADER_FITS = "it is damaged, or a fragment without its header; copy it and its stream's header file again"
+UNKNOWN_CODEC = "it is in a codec that FFmpeg cannot decode; convert it, or leave it out"
+ONLY_NOTES = "it holds only subtitles or timed data; leave it out"
 MANY_HEADERS = "it is a fragment that fits several headers; give each stream a folder of its own"
 
 
@@ -45,33 +49,44 @@ class Segment(NamedTuple):
         return sum(map(len, self.fragment.footage))
 
 
-class _Trial(NamedTuple):
+@dataclass(frozen=True)
+class _Trial:
     """How a fragment plays after one header."""
 
     thumbnail: bytes
     has_sound: bool
     digest: str
+    form: str = field(compare=False)
 
 
 def segments_in(folder: Path) -> dict[Path, Segment | str]:
     """For each fragment its segment, or why it makes none."""
     files = [file for file in sorted(with_contents(folder)) if not file.name.startswith(".") and file.is_file()]
     headers = sorted(dict.fromkeys(filter(None, map(read_header, files))), key=_bare_first)[:MAX_HEADERS]
-    return {fragment.path: _matched(fragment, headers) for fragment in filter(None, map(read_fragment, files))}
+    matches = {fragment.path: _matched(fragment, headers) for fragment in filter(None, map(read_fragment, files))}
+    lone = filter(None, map(_without_header, filter(None, map(read_lone_track, files))))
+    return matches | {segment.fragment.path: segment for segment in lone}
 
 
 @contextmanager
 def opened(header: Header, fragments: Sequence[Fragment]) -> Iterator[InputContainer]:
     """The fragments after that header, opened without decoding."""
     file = open_spliced((header.content, *(extent for fragment in fragments for extent in fragment.footage)))
-    options = {"format_whitelist": "mov,matroska", "protocol_whitelist": "file", "probesize": "32"}
+    options = {"format_whitelist": "mov,matroska,mpegts,aac,mp3,ac3,eac3", "protocol_whitelist": "file"}
+    if header.content:  # which says all that probing would
+        options["probesize"] = "32"
     with av.open(file, "r", options={"skip_frame": "all"}, container_options=options) as container:
         yield container
 
 
+def first_stream(container: InputContainer) -> Any:
+    """Its picture, or else its sound, or else None."""
+    return next(iter((*container.streams.video, *container.streams.audio)), None)
+
+
 def first_frames(container: InputContainer, count: int | None) -> list[Any]:
-    """Those of so many packets of its picture, or else of its sound. Raises if a strict decoder finds fault."""
-    stream: Any = next(iter((*container.streams.video, *container.streams.audio)), None)
+    """Those of so many packets of its first stream. Raises if a strict decoder finds fault."""
+    stream = first_stream(container)
     if stream is None or stream.codec_context is None:
         return []
     stream.codec_context.options = {"err_detect": "explode"}
@@ -92,10 +107,36 @@ def _matched(fragment: Fragment, headers: Sequence[Header]) -> Segment | str:
     # The Opus decoder takes nearly any bytes for sound.
     trials = {header: trial for header, trial in trials.items() if trial.thumbnail} or trials
     if not trials:
-        return ENCRYPTED if any(header.is_encrypted for header in possible) else NO_HEADER
+        return _why_none_plays(fragment, possible)
     if len(set(trials.values())) > 1:
         return MANY_HEADERS
     header, trial = next(iter(trials.items()))
+    return Segment(fragment, header, trial.thumbnail, trial.has_sound, *_span_seconds(fragment, header))
+
+
+def _why_none_plays(fragment: Fragment, headers: Sequence[Header]) -> str:
+    if fragment.runs and fragment.holds_notes:
+        return ONLY_NOTES
+    if any(header.is_encrypted for header in headers):
+        return ENCRYPTED
+    if any(_lacks_decoder(fragment, header) for header in headers):
+        return UNKNOWN_CODEC
+    return NO_HEADER_FITS if headers else NO_HEADER
+
+
+def _lacks_decoder(fragment: Fragment, header: Header) -> bool:
+    with suppress(av.FFmpegError), opened(header, [fragment]) as container:
+        stream = first_stream(container)
+        return stream is not None and stream.codec_context is None
+    return False
+
+
+def _without_header(fragment: Fragment) -> Segment | None:
+    """None if it does not play. It is then read like any other file."""
+    header = Header(fragment.path, b"")
+    if not (trial := _trial(fragment, header)):
+        return None
+    header = replace(header, form=trial.form)
     return Segment(fragment, header, trial.thumbnail, trial.has_sound, *_span_seconds(fragment, header))
 
 
@@ -113,18 +154,25 @@ def _trial(fragment: Fragment, header: Header) -> _Trial | None:
         with opened(header, [replace(fragment, footage=fragment.footage[:PROBED_PACKETS])]) as container:
             has_sound = bool(container.streams.audio)
             frames = first_frames(container, PROBED_PACKETS)
+            form = _form(first_stream(container)) if frames else ""
     except av.FFmpegError:
         return None
     if not frames or any(frame.is_corrupt for frame in frames):
         return None
     last = frames[-1]
     if isinstance(last, av.AudioFrame):
-        return _Trial(b"", has_sound, digest(array_digest(last.to_ndarray()), str(last.time_base)))
+        return _Trial(b"", has_sound, digest(array_digest(last.to_ndarray()), str(last.time_base)), form)
     small = frames[0].to_ndarray(format="gray", width=THUMBNAIL_SIDE, height=THUMBNAIL_SIDE, interpolation="AREA")
     # WebM's pictures decode alike after any header, so that cannot show two headers to be as good as each other.
     webm_header = b"" if header.moov else header.content
     shown = digest(array_digest(last.to_ndarray(format="gray")), str(last.time_base), webm_header)
-    return _Trial(small.tobytes(), has_sound, shown)
+    return _Trial(small.tobytes(), has_sound, shown, form)
+
+
+def _form(stream: Any) -> str:
+    codec = stream.codec_context
+    shape = (codec.width, codec.height) if stream.type == "video" else (codec.sample_rate, codec.layout.name)
+    return repr((stream.container.format.name, stream.id, codec.name, shape, stream.language))
 
 
 def _span_seconds(fragment: Fragment, header: Header) -> tuple[float, float]:
@@ -132,8 +180,8 @@ def _span_seconds(fragment: Fragment, header: Header) -> tuple[float, float]:
         return fragment.span_seconds(min(header.tracks, key=lambda track: track.kind != b"vide"))
     times = []
     with suppress(av.FFmpegError), opened(header, [fragment]) as container:
-        for packet in container.demux():
+        for packet in container.demux(first_stream(container)):
             if packet.pts is not None:
                 times.append(float(packet.pts * packet.time_base))
                 times.append(float((packet.pts + (packet.duration or 0)) * packet.time_base))
-    return min(times, default=0.0), max(times, default=0.0)
+    return fragment.shift_seconds + min(times, default=0.0), fragment.shift_seconds + max(times, default=0.0)

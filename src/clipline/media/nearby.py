@@ -1,10 +1,8 @@
 """Where a stream may keep its other tracks, as in `video/` and `audio/`, or `video/720/` and `audio/en/`."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
-
-from clipline.media.fragments import read_fragment
 
 MAX_LEVELS_UP = 2
 MAX_LEVELS_DOWN = 3
@@ -13,12 +11,12 @@ MAX_FOLDERS = 64
 MAX_FILES = 100_000
 
 
-def folders_near(folder: Path) -> Iterator[list[Path]]:
-    """The other folders with fragments: those below it, then those below its parent too, and so on."""
+def folders_near(folder: Path, is_wanted: Callable[[Path], object]) -> Iterator[list[Path]]:
+    """The other folders with a wanted file: those below it, then those below its parent too, and so on."""
     for level, root in enumerate([folder, *folder.parents][: MAX_LEVELS_UP + 1]):
         if (tree := _tree(root)) is None:
             return
-        yield [other for other, files in tree.items() if other != folder and any(map(read_fragment, files))]
+        yield [other for other, files in tree.items() if other != folder and any(map(is_wanted, files))]
         if level and tree[root]:  # a folder that only sorts qualities holds no files
             return
 

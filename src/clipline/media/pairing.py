@@ -1,15 +1,19 @@
 """Giving each fragment of a picture the sound that its stream stores apart. In doubt it gets none, and says why."""
 
-from bisect import bisect_right
+import math
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, pairwise
+from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
 
-from clipline.media.fragments import Header
+from clipline.files.outputs import with_contents
+from clipline.media.fragments import Header, read_fragment
+from clipline.media.lone_tracks import read_lone_sound, read_lone_track
 from clipline.media.matching import SLACK_SECONDS, Segment, segments_in
 from clipline.media.nearby import folders_near
 from clipline.media.sound_streams import SoundStream, by_stream, sound_streams
@@ -20,6 +24,8 @@ SAME_SPAN_SECONDS = 0.5
 SAME_PICTURE_LEVELS = 5
 SAME_FILM_SHARE = 0.8
 MAX_NAMED_FILES = 3
+
+Span = tuple[float, float]
 
 NO_SOUND = (
     "it got no sound from {files}, which may belong to another film; give each film one folder with all its files"
@@ -34,6 +40,7 @@ class Piece:
     segment: Segment
     tracks: tuple[tuple[Segment, ...], ...] = ()  # of sound; the segments of each have one header
     fault: str | None = None
+    heard_seconds: Span = (-math.inf, math.inf)  # the packets of sound outside it go to its neighbours
 
     @property
     def sound_headers(self) -> list[Header]:
@@ -46,7 +53,13 @@ class Piece:
     @property
     def companions(self) -> list[Path]:
         headers = [header.path for header in (self.segment.header, *self.sound_headers)]
-        return list(dict.fromkeys(headers + [sound.fragment.path for sound in chain(*self.tracks)]))
+        files = dict.fromkeys(headers + [sound.fragment.path for sound in chain(*self.tracks)])
+        return [file for file in files if file != self.segment.fragment.path]
+
+
+def has_lone_sound_near(folder: Path) -> bool:
+    """A quick look, which spares silent videos any matching."""
+    return any(map(read_lone_sound, with_contents(folder))) or any(folders_near(folder, read_lone_sound))
 
 
 def pieces_in(folder: Path) -> dict[Path, Piece | str]:
@@ -77,7 +90,7 @@ def _single_tracks(matches: dict[Path, Segment | str]) -> tuple[list[Segment], l
 
 def _with_nearby(folder: Path, own: list[Segment]) -> tuple[list[Segment], list[Segment]]:
     """The sound of the nearest folders that hold nothing else, and all pictures that lack sound around them."""
-    for ring in folders_near(folder):
+    for ring in folders_near(folder, lambda file: read_fragment(file) or read_lone_track(file)):
         found = [_single_tracks(segments_in(other)) for other in ring]
         if apart := [sound for pictures, sounds in found if not pictures for sound in sounds]:
             return own + [picture for pictures, sounds in found if not sounds for picture in pictures], apart
@@ -92,11 +105,12 @@ def _owners(stream: SoundStream, films: list[list[Segment]], *, is_apart: bool) 
         owners = [film for film in owners if _same_span(film, stream.segments)]
     if not owners or not _is_one_film(owners) or stream.overlaps_itself:
         return []
-    # Lying in a folder nearby says little, so the lengths must bear it out.
-    return [] if is_apart and not _same_span(list(chain(*owners)), stream.segments) else owners
+    # Lying in a folder nearby says little, and one file that plays alone may be anything. The lengths must bear it out.
+    is_loose = is_apart or (len(stream.segments) == 1 and not stream.segments[0].fragment.needs_header)
+    return [] if is_loose and not _same_span(list(chain(*owners)), stream.segments) else owners
 
 
-def _span(segments: Sequence[Segment]) -> tuple[float, float]:
+def _span(segments: Sequence[Segment]) -> Span:
     return min(segment.start_seconds for segment in segments), max(segment.end_seconds for segment in segments)
 
 
@@ -118,11 +132,17 @@ def _look_alike(one: Segment, other: Segment) -> bool:
 
 
 def _with_sound(film: list[Segment], own: list[SoundStream], unplaced: list[SoundStream]) -> list[Piece]:
-    shares = {stream: _shared_out(stream, film) for stream in (*own, *unplaced)}
+    windows = _windows(sorted({_span([picture]) for picture in film}))
+    # Fragments of MP4 are spliced whole. Other segments are taken apart, so their sound can be cut with the picture.
+    is_mp4 = all(segments[0].header.moov for segments in (film, *(stream.segments for stream in own)))
+    share_out = _whole_segments if is_mp4 else _reaching_segments
+    shares = {stream: share_out(stream, windows) for stream in (*own, *unplaced)}
     pieces = []
     for picture in film:
-        heard = {stream: share[_span([picture])] for stream, share in shares.items()}
-        piece = Piece(picture, tuple(tuple(heard[stream]) for stream in own if heard[stream]))
+        span = _span([picture])
+        heard = {stream: share[span] for stream, share in shares.items()}
+        tracks = tuple(tuple(heard[stream]) for stream in own if heard[stream])
+        piece = Piece(picture, tracks, heard_seconds=windows[span])
         if refused := [sound for stream in unplaced for sound in heard[stream]]:
             piece = replace(piece, fault=NO_SOUND.format(files=_named(refused)))
         elif guessed := [sound for stream in own if stream.is_guessed for sound in heard[stream]]:
@@ -131,9 +151,25 @@ def _with_sound(film: list[Segment], own: list[SoundStream], unplaced: list[Soun
     return pieces
 
 
-def _shared_out(stream: SoundStream, film: list[Segment]) -> dict[tuple[float, float], list[Segment]]:
+def _windows(spans: list[Span]) -> dict[Span, Span]:
+    """For each span of the picture, the time that is nearer to it than to any other."""
+    borders = [(before[1] + after[0]) / 2 for before, after in pairwise(spans)]
+    return dict(zip(spans, pairwise([-math.inf, *borders, math.inf]), strict=True))
+
+
+def _reaching_segments(stream: SoundStream, windows: dict[Span, Span]) -> dict[Span, list[Segment]]:
+    """Each segment of sound goes to all spans of the picture that it reaches."""
+    heard = {}
+    for (start, end), (earliest, latest) in windows.items():
+        first = bisect_right(stream.segments, max(earliest, start - SLACK_SECONDS), key=attrgetter("end_seconds"))
+        last = bisect_left(stream.segments, min(latest, end + SLACK_SECONDS), key=attrgetter("start_seconds"))
+        heard[start, end] = stream.segments[first:last]
+    return heard
+
+
+def _whole_segments(stream: SoundStream, windows: dict[Span, Span]) -> dict[Span, list[Segment]]:
     """Each segment of sound goes to the span of the picture that is on screen at its middle."""
-    spans = sorted({_span([picture]) for picture in film})
+    spans = list(windows)
     heard = defaultdict(list)
     for sound in stream.segments:
         middle = (sound.start_seconds + sound.end_seconds) / 2
