@@ -4,6 +4,7 @@ import io
 import json
 import os
 import shutil
+import struct
 import subprocess
 from dataclasses import asdict
 from datetime import UTC, datetime
@@ -88,13 +89,13 @@ def add_box(file, entry, new):
     file.write_bytes(content[:end] + new + content[end:])
 
 
-def with_readings(clip, kind):
+def with_readings(clip, kind, handler="Gyro"):
     """Adds a data track with four packets a second, each of which names its clip."""
     target = clip.with_stem(f"{clip.stem} readings")
     with av.open(clip) as source, av.open(target, "w", format="mp4") as output:
         picture = output.add_stream_from_template(source.streams.video[0], opaque=True)
         readings = output.add_data_stream("bin_data")
-        readings.metadata["handler_name"] = "Gyro"
+        readings.metadata["handler_name"] = handler
         readings.time_base = source.streams.video[0].time_base
         for number, packet in enumerate(packet for packet in source.demux(video=0) if packet.size):
             if number % 6 == 0:
@@ -169,6 +170,20 @@ def test_hevc_keeps_its_boxes_and_lists_each_set_of_headers(master, cut, suffix)
     assert "Dolby Vision could not be kept" in joined([clips[0], cut(2, "-s", "256x144")]).notes
 
 
+def test_hdr_keeps_its_colours_and_boxes_even_if_one_piece_is_smaller(cut):
+    pq = "-pix_fmt", "yuv420p10le", "-color_primaries", "bt2020", "-colorspace", "bt2020nc", "-color_trc", "smpte2084"
+    clips = [cut(0, *HEVC, *pq), cut(1, *HEVC, *pq, "-s", "96x54")]
+    display = box(b"mdcv", struct.pack(">8H2I", 8500, 39850, 6550, 2300, 35400, 14600, 15635, 16450, 6_000_000, 50))
+    add_box(clips[0], b"hvc1", display + box(b"clli", struct.pack(">2H", 987, 321)))
+    video = joined(clips)
+    assert video.notes == [f"{clips[1]} re-encoded: it differs in size"]
+    before, after = (probe(file)["streams"][0] for file in (clips[0], video.path))
+    assert "'max_content': 987" in str(after)
+    for trait in "side_data_list", "pix_fmt", "color_primaries", "color_space", "color_transfer":
+        assert after[trait] == before[trait]
+    assert np.abs(pictures(video.path)[24:] - pictures(clips[1])).mean() < 4
+
+
 def test_a_joined_video_can_be_joined_again(cut, tmp_path):
     clips = [cut(0, *HEVC), cut(1, *HEVC, "-preset", "fast"), cut(2, *HEVC)]
     first_two = shutil.copy(joined(clips[:2]).path, tmp_path / "two.mp4")
@@ -196,6 +211,17 @@ def test_readings_are_kept_under_their_own_description(cut, suffix, kind):
     with av.open(video.path) as container:
         found = [(bytes(p).decode(), float(p.pts * p.time_base)) for p in container.demux(data=0) if p.size]
     assert found == [(f"0:{n}", n / 4) for n in range(4)] + [(f"1:{n}", 1 + n / 4) for n in range(6)]
+
+
+def test_a_gopro_keeps_its_recovery_track_and_its_own_boxes_are_named(cut):
+    clips = [with_readings(cut(start, "-bf", 0), b"fdsc", "GoPro SOS") for start in (0, 1)]
+    content = clips[0].read_bytes()
+    at = content.rindex(b"udta")
+    clips[0].write_bytes(content[:at] + content[at:].replace(b"meta", b"LENS", 1))
+    video = joined(clips)
+    assert video.notes == ["the camera's own boxes (LENS) could not be kept"]
+    assert probe(video.path)["streams"][1]["codec_tag_string"] == "fdsc"
+    assert all(f"{clip}:{number}".encode() in video.path.read_bytes() for clip in (0, 1) for number in range(4))
 
 
 def test_readings_that_the_container_cannot_hold_are_named(cut):
@@ -226,6 +252,31 @@ def test_a_piece_that_differs_is_encoded_alone(master, cut, odd):
     found = np.split(pictures(video.path), 3)
     for start, clip in enumerate(clips):
         assert np.abs(found[start] - pictures(clip)).mean() <= (8 if start == odd else 0)
+
+
+@pytest.mark.parametrize(
+    ("options", "degrees"),
+    [
+        (("-vf", "transpose=1"), 90),
+        (("-pix_fmt", "yuvj420p"), 0),
+        (("-pix_fmt", "yuv422p10le", "-vf", "scale=96:72,setsar=4/3"), 0),
+    ],
+)
+def test_an_odd_piece_is_stored_as_the_others_are(cut, tmp_path, options, degrees):
+    first = tmp_path / "first.mp4"
+    with av.open(cut(0, *options)) as source, av.open(first, "w") as output:
+        stream = output.add_stream_from_template(source.streams.video[0])
+        stream.set_display_rotation(degrees)
+        for packet in (packet for packet in source.demux(video=0) if packet.size):
+            packet.stream = stream
+            output.mux(packet)
+    odd = cut(1, "-s", "96x54", "-an")
+    video = joined([first, odd])
+    assert video.notes == [f"{odd} re-encoded: it differs in size"]
+    np.testing.assert_array_equal(pictures(video.path)[:24], pictures(first))
+    found = pictures(video.path)[24:]
+    assert np.abs(found - pictures(odd)).mean() <= 8
+    assert found.std() == pytest.approx(pictures(odd).std(), rel=0.07)  # a wrong range is off by twice that
 
 
 def test_untagged_hd_keeps_its_colours_when_it_is_encoded(tmp_path):
@@ -332,7 +383,25 @@ def test_links_keep_whole_characters_and_list_a_folder_a_few_times(tmp_path, mon
 def test_h264_plays_through_in_a_browser(master, cut, tmp_path, chromium):
     from playwright.sync_api import sync_playwright
 
+    def streamed(kind):
+        """With its sound in segments of its own."""
+        (folder := tmp_path / kind).mkdir()
+        tracks = "-map", "0:v", "-map", "0:a", "-var_stream_map", "v:0,name:v a:0,name:a"
+        hls = "-g", 24, "-hls_time", 1, "-hls_segment_type", kind
+        ffmpeg("-i", master, "-t", 2, *H264, *tracks, *hls, folder / "%v.m3u8")
+        clips = sorted(folder.glob("v[0-9].*"))
+        return write_videos(given(clips), tmp_path / "out").videos[0]
+
+    def byte_cut():
+        content = cut(0, "-g", 12, seconds=2, suffix=".ts").read_bytes()
+        (first := tmp_path / "first.ts").write_bytes(content[: len(content) // 3])
+        (second := tmp_path / "second.ts").write_bytes(content[len(content) // 3 :])
+        return joined([first, second])
+
     kinds = {
+        "fragments": lambda: streamed("fmp4"),
+        "segments": lambda: streamed("mpegts"),
+        "bytes": byte_cut,
         "plain": lambda: joined([cut(0), cut(1)]),
         "overlap": lambda: joined([cut(0, seconds=1.375), cut(1, "-preset", "ultrafast")], overlap=0.375),
         "transport": lambda: joined([cut(0, seconds=1.375, suffix=".ts"), cut(1, suffix=".ts")], overlap=0.375),
@@ -343,7 +412,8 @@ def test_h264_plays_through_in_a_browser(master, cut, tmp_path, chromium):
     for kind, make in kinds.items():
         shutil.move(make().path, tmp_path / f"{kind}.mp4")
         shutil.rmtree(tmp_path / "out")
-    (tmp_path / "page.html").write_text("".join(f'<video muted src="{kind}.mp4"></video>' for kind in kinds))
+    # Without `preload`, the browser may drop its decoder while it waits, and then count the first frames twice.
+    (tmp_path / "page.html").write_text("".join(f'<video muted preload=auto src="{k}.mp4"></video>' for k in kinds))
     play = """videos => Promise.all(videos.map(video => new Promise(done => {
         video.onended = () => done(video.getVideoPlaybackQuality().totalVideoFrames);
         video.onerror = () => done(video.error.message);

@@ -13,11 +13,13 @@ import pytest
 from footage import ffmpeg, film, write_video
 
 import clipline
+from clipline.cli.embed import embed
 from clipline.errors import ClipError, CliplineWarning, SettingError
 from clipline.export import write_report, write_videos
 from clipline.joining.truncation import cut_off_picture
 from clipline.media import leaps
 from clipline.media.byte_cuts import continuation
+from clipline.media.clocks import container_clocks
 from clipline.media.companions import companions_of
 from clipline.media.container import Source
 from clipline.media.discover import find_clips
@@ -298,6 +300,105 @@ def test_webm_chunks_of_sound_go_with_their_picture(master, tmp_path, picture):
     assert sound_seconds(video.path) == pytest.approx(6, abs=0.05)
 
 
+def hls(master, folder, sound_seconds):
+    """The picture's segments in order. Those of the sound are transport streams of another length."""
+    folder.mkdir(exist_ok=True)
+    ffmpeg("-i", master, "-c", "copy", "-map", "0:v", "-map", "0:a", whole := folder.parent / "whole.ts")
+    for name, other, seconds in ("picture", "-an", 2), ("sound", "-vn", sound_seconds):
+        ffmpeg("-copyts", "-i", whole, "-c", "copy", other, "-hls_time", seconds, folder / f"{name}.m3u8")
+    return sorted(folder.glob("picture*.ts"))
+
+
+def pack(segment):
+    """As bare AAC, after a tag that holds its first timestamp."""
+    with av.open(segment) as container:
+        packets = [packet for packet in container.demux() if packet.size]
+    note = b"com.apple.streaming.transportStreamTimestamp\0" + packets[0].pts.to_bytes(8)
+    frame = b"PRIV" + len(note).to_bytes(4) + bytes(2) + note
+    segment.unlink()
+    packed = segment.with_suffix(".aac")
+    packed.write_bytes(b"ID3\4\0\0" + len(frame).to_bytes(4) + frame + b"".join(map(bytes, packets)))
+    return packed
+
+
+def samples(path):
+    return ffmpeg("-i", path, "-map", "0:a", "-f", "s16le", "-")
+
+
+@pytest.mark.parametrize(("seconds", "is_packed"), [(2, False), (4.7, True)])
+def test_transport_segments_get_the_sound_that_is_stored_apart(master, tmp_path, seconds, is_packed):
+    segments = hls(master, tmp_path / "pile", seconds)
+    for sound in list((tmp_path / "pile").glob("sound*.ts")) * is_packed:
+        pack(sound)
+    assert find_clips(tmp_path / "pile") == segments
+    video = joined(segments, tmp_path / "out")
+    assert not video.notes
+    assert pictures(video.path) == pictures(master)
+    assert starts(video.path) == pytest.approx(starts(master), abs=0.001)
+    assert samples(master)[4096:-4096] in samples(video.path)
+
+
+def test_a_silent_video_does_not_take_any_sound_beside_it(master, tmp_path):
+    ffmpeg("-i", master, "-c", "copy", "-an", silent := tmp_path / "camera.ts", "-vn", "-t", 3, tmp_path / "radio.ts")
+    with pytest.warns(CliplineWarning, match="sound segments that no picture took: 1"):
+        assert find_clips(tmp_path) == [silent]
+    assert not Video(Source(silent)).has_sound
+
+
+def test_packed_sound_alone_has_the_clock_of_its_stream(master, tmp_path):
+    hls(master, tmp_path / "pile", 2)
+    for sound in sorted((tmp_path / "pile").glob("sound*.ts")):
+        with av.open(sound) as container:
+            start = container.start_time / av.time_base
+        assert container_clocks(pack(sound))["stream"].seconds == pytest.approx(start, abs=0.001)
+
+
+def test_hevc_with_headers_only_in_its_keyframes_is_copied(master, tmp_path):
+    hevc = "-c:v", "libx265", "-preset", "ultrafast", "-x265-params", "log-level=none:pools=none:repeat-headers=1"
+    fragments = dash(master, tmp_path / "pile", *hevc, "-t", 1, "-an", "-tag:v", "hev1")
+    (header,) = companions_of(fragments[0])
+    content = bytearray(header.read_bytes())
+    wanted = tmp_path / "wanted.mp4"
+    wanted.write_bytes(content + fragments[0].read_bytes())
+    at = content.index(b"hvcC") - 4
+    rest = int.from_bytes(content[at : at + 4]) - 31
+    content[at : at + 4] = (31).to_bytes(4)
+    content[at + 30 : at + 39] = b"\0" + rest.to_bytes(4) + b"free"  # no sets of headers, and a box to skip them
+    header.write_bytes(content)
+    video = joined(fragments, tmp_path / "out")
+    assert (video.notes, pictures(video.path)) == ([], pictures(wanted))
+
+
+def test_segments_of_subtitles_are_passed_over(master, tmp_path):
+    fragments = dash(master, tmp_path, "-an", "-t", 2)
+    content = fragments[0].read_bytes()
+    at = content.index(b"mdat") + 4
+    (tmp_path / "words.m4s").write_bytes(content[:at] + b"<?xml ".ljust(len(content) - at))
+    with pytest.warns(CliplineWarning, match="segments of subtitles or data: 1"):
+        assert find_clips(tmp_path) == fragments
+
+
+@pytest.mark.parametrize("layout", [(), ("-movflags", "frag_keyframe+delay_moov+default_base_moof")])
+def test_an_encrypted_mp4_is_named(master, tmp_path, layout):
+    key = "-encryption_scheme", "cenc-aes-ctr", "-encryption_key", "12" * 16, "-encryption_kid", "34" * 16
+    ffmpeg("-i", master, "-t", 1, "-c", "copy", *key, *layout, locked := tmp_path / "locked.mp4")
+    content = locked.read_bytes()
+    if layout:
+        at = content.index(b"moof") - 4
+        (tmp_path / "header").write_bytes(content[:at])
+        locked.write_bytes(content[at:])
+    with pytest.raises(ClipError, match=r"locked\.mp4: it is encrypted"):
+        clipline.order(locked)
+
+
+@pytest.mark.heavy
+def test_embed_does_not_write_over_the_header_or_sound_of_a_fragment(master, tmp_path):
+    fragments = dash(master, tmp_path, "-t", 2)
+    for companion in companions_of(fragments[0]):
+        with pytest.raises(SettingError, match="one of the clips"):
+            embed(fragments, out=companion, overwrite=True)
+
+
 def test_webm_chunks_use_the_header_of_the_first(master, tmp_path):
     ffmpeg("-i", master, *VP8, "-an", "-live", 1, "-cluster_time_limit", 9000, whole := tmp_path / "whole.webm")
     data = whole.read_bytes()
@@ -328,14 +429,29 @@ def test_what_cannot_be_used_is_named_with_its_cause(master, tmp_path):
     assert all("without its header" in reason for reason in reasons.values())
 
 
-@pytest.mark.filterwarnings("ignore::clipline.errors.CliplineWarning")
-def test_mangled_pieces_are_read_or_refused(master, tmp_path):
-    luck = random.Random(1)
-    pile = tmp_path / "pile"
+def mp4_pile(master, pile):
     fragments = dash(master, pile, "-t", 2)
     ffmpeg("-i", master, "-t", 1, "-c", "copy", stream := pile / "a.ts")
     stream.write_bytes(stream.read_bytes() * 2)
     (pile / "whole.mp4").write_bytes(companions_of(fragments[0])[0].read_bytes() + fragments[0].read_bytes() * 2)
+    return stream
+
+
+def hls_pile(master, pile):
+    ffmpeg("-i", master, "-t", 2, "-c", "copy", short := pile.with_name("short.mp4"))
+    stream, *_ = hls(short, pile, 1.2)
+    pack(pile / "sound0.ts")
+    for playlist in pile.glob("*.m3u8"):
+        playlist.unlink()
+    return stream
+
+
+@pytest.mark.parametrize("make", [mp4_pile, hls_pile])
+@pytest.mark.filterwarnings("ignore::clipline.errors.CliplineWarning")
+def test_mangled_pieces_are_read_or_refused(master, tmp_path, make):
+    luck = random.Random(1)
+    pile = tmp_path / "pile"
+    stream = make(master, pile)
     for file in luck.choices(sorted(pile.iterdir()), k=ROUNDS):
         original = file.read_bytes()
         data = bytearray(original[: luck.choice([None, None, luck.randrange(len(original))])])

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import av
 from av.container import OutputContainer
-from av.stream import Stream
+from av.stream import Discard, Stream
 
 from clipline.joining.boxes import replace_description
 from clipline.joining.part import Part, Timed
@@ -46,7 +46,9 @@ def copied(having: Sequence[tuple[Part, DataTrack]], output: OutputContainer, pl
     last = -1
     for part, track in having:
         with part.source.open() as container:
-            for packet in packets(part.source, container.streams[track.index]):
+            stored = container.streams[track.index]
+            stored.discard = Discard.default
+            for packet in packets(part.source, stored):
                 seconds = float((packet.pts or 0) * packet.time_base) - part.origin_seconds
                 lasts_seconds = float((packet.duration or 0) * packet.time_base)
                 if seconds >= part.last_seconds or (packet.is_discard and seconds + lasts_seconds <= 0):

@@ -10,7 +10,7 @@ import av
 import numpy as np
 from av.container import OutputContainer
 from av.video.frame import PictureType
-from av.video.reformatter import ColorPrimaries, Colorspace, ColorTrc
+from av.video.reformatter import ColorPrimaries, ColorRange, Colorspace, ColorTrc
 
 from clipline.joining.open_groups import leading_frames
 from clipline.joining.part import Packet, Part, Timed
@@ -58,8 +58,7 @@ def patch(part: Part, after_seconds: float, before_seconds: float, plan: Plan) -
     end_seconds = 0.0
     for frame in _between(part, Video(part.source, threads=cores()), after_seconds, before_seconds):
         if not codec.is_open:
-            for setting in "width height format colorspace color_range color_trc color_primaries".split():
-                setattr(codec, setting, getattr(frame.picture, setting))
+            _set_up(codec, frame.picture)
             plan.seams_seconds.append(part.start_seconds + frame.start_seconds)
         plan.patched_frames += 1
         end_seconds = frame.end_seconds
@@ -69,27 +68,51 @@ def patch(part: Part, after_seconds: float, before_seconds: float, plan: Plan) -
         yield from codec.encode(None)
 
 
-def can_refit_to(model: Part) -> bool:
-    """Whether any other clip can be encoded so as to share a stream with this one."""
-    is_plain = model.form["rotation"] == Orientation() and model.form["colour format"] == ("yuv420p", False)
-    return model.codec in PATCHERS and is_plain and model.pixel_aspect == 1
+def can_refit(part: Part, model: Part) -> bool:
+    """Whether a part can be encoded so as to share a stream with another. HDR can only be scaled."""
+    if model.codec not in PATCHERS:
+        return False
+    is_shown_alike = all(part.form[trait] == model.form[trait] for trait in ("rotation", "colour format"))
+    return not model.hdr or (is_shown_alike and _is_same_shape(part.width / part.height, model.width, model.height))
 
 
 def refitted(part: Part, model: Part) -> Iterator[Packet]:
-    """A whole part in the codec, size and colours of another, on its own clock."""
+    """A whole part in the codec, size, rotation and colours of another, on its own clock."""
+    target = Video(model.source)
+    sample = next(target.frames()).picture
     codec = _patcher(model)
-    codec.width = model.width
-    codec.height = model.height
-    codec.pix_fmt = "yuv420p"
-    codec.colorspace = stated = next(Video(model.source).frames()).picture.colorspace
-    is_709 = stated == BT_709 or (stated == UNTAGGED and _is_hd(model.width, model.height))
+    _set_up(codec, sample)
     video = Video(part.source, threads=cores())
     for frame in _between(part, video, -math.inf, part.last_seconds):
-        picture = _fitted(video, frame, model.width, model.height)
-        if not is_709:
-            picture = picture.reformat(src_colorspace="ITU709", dst_colorspace="ITU601")
+        if model.hdr:
+            picture = frame.picture.reformat(sample.width, sample.height)
+        else:
+            picture = _stored_like(sample, target.orientation, _fitted(video, frame, model.width, model.height))
         yield from codec.encode(_stamped(picture, frame, part.origin_seconds))
     yield from codec.encode(None)
+
+
+def _stored_like(sample: av.VideoFrame, orientation: Orientation, upright: av.VideoFrame) -> av.VideoFrame:
+    """`upright` is in limited-range BT.709."""
+    picture = upright
+    if orientation != Orientation():
+        pixels = orientation.undone(upright.to_ndarray(format="yuv444p").transpose(1, 2, 0))
+        picture = av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels.transpose(2, 0, 1)), "yuv444p")
+    is_709 = sample.colorspace == BT_709 or (sample.colorspace == UNTAGGED and _is_hd(sample.width, sample.height))
+    return picture.reformat(
+        sample.width,
+        sample.height,
+        sample.format.name,
+        src_colorspace="ITU709",
+        dst_colorspace="ITU709" if is_709 else "ITU601",
+        src_color_range="MPEG",
+        dst_color_range="JPEG" if sample.color_range == ColorRange.JPEG else "MPEG",
+    )
+
+
+def _set_up(codec: Any, picture: av.VideoFrame) -> None:
+    for setting in "width height format colorspace color_range color_trc color_primaries".split():
+        setattr(codec, setting, getattr(picture, setting))
 
 
 def _patcher(part: Part) -> Any:
@@ -106,6 +129,10 @@ def _patcher(part: Part) -> Any:
 def _is_hd(width: int, height: int) -> bool:
     """Players take such a picture for BT.709 unless it says otherwise, and a smaller one for BT.601."""
     return width >= 1280 or height > 576
+
+
+def _is_same_shape(aspect: float, width: int, height: int) -> bool:
+    return abs(aspect * height / width - 1) < SAME_SHAPE
 
 
 def _between(part: Part, video: Video, after_seconds: float, before_seconds: float) -> Iterator[Frame]:
@@ -127,9 +154,9 @@ def _stamped(picture: av.VideoFrame, frame: Frame, shift_seconds: float) -> av.V
 def _fitted(video: Video, frame: Frame, width: int, height: int) -> av.VideoFrame:
     if frame.picture.colorspace == UNTAGGED and _is_hd(frame.picture.width, frame.picture.height):
         frame.picture.colorspace = BT_709
-    stretch = video.aspect * height / width
-    if abs(stretch - 1) < SAME_SHAPE:
+    if _is_same_shape(video.aspect, width, height):
         return video.upright(frame, width, height)
+    stretch = video.aspect * height / width
     inner_width = max(1, round(width * min(1, stretch)))
     inner_height = max(1, round(height / max(1, stretch)))
     top = (height - inner_height) // 2

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from clipline.joining.encoding import can_refit_to
+from clipline.joining.encoding import can_refit
 from clipline.joining.part import CannotCopy, Part
 
 
@@ -15,7 +15,8 @@ def model_of(parts: Sequence[Part]) -> Part:
     if len(seconds) == 1:
         return parts[0]
     model = max(parts, key=lambda part: (part.width * part.height, seconds[repr(part.form)]))
-    if can_refit_to(model) and 2 * seconds[repr(model.form)] >= sum(seconds.values()):
+    is_most = 2 * seconds[repr(model.form)] >= sum(seconds.values())
+    if is_most and all(can_refit(part, model) for part in parts):
         return model
     traits = (name for name, value in model.form.items() if any(part.form[name] != value for part in parts))
     raise CannotCopy("pictures", f"the clips differ in {next(traits)}")

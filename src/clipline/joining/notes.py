@@ -13,14 +13,15 @@ def notes_on(video: Path, parts: Sequence[Part], plans: Sequence[Plan]) -> list[
     main = plans[0]
     notes = [f"{plan.name} re-encoded: {plan.refusal}" for plan in plans if plan.refusal and not plan.left_out]
     notes += [f"{part.source.path} re-encoded: it differs in {trait}" for part, trait in main.refitted.items()]
-    if any(part.hdr for part in (parts if main.refusal else main.refitted)):
+    is_hdr = not main.refusal and all(part.hdr for part in parts)
+    if not is_hdr and any(part.hdr for part in parts):
         notes.append("HDR was mapped to standard range")
     if patched_frames := sum(plan.patched_frames for plan in plans):
         notes.append(f"{patched_frames} frames at the cuts re-encoded, the rest copied")
 
     with (source := Source(video)).open() as container:
         shown = display_of(source.main_stream(container))
-    if main.patched_frames and "dovi_conf" in shown:
+    if (main.patched_frames or main.refitted) and "dovi_conf" in shown:
         notes.append("the re-encoded frames have no Dolby Vision data")
     lost = [name for part in parts for name in part.lost]
     lost += [plan.name for plan in plans if plan.left_out]

@@ -8,7 +8,15 @@ import av
 
 from clipline.joining.keyframes import MAX_REORDERED, resets_decoder
 from clipline.joining.tags import Description
-from clipline.joining.tracks import changes_headers, data_tracks_of, is_written_anew, name_of, read_sound_span, track_of
+from clipline.joining.tracks import (
+    changes_headers,
+    data_tracks_of,
+    is_written_anew,
+    makers_notes,
+    name_of,
+    read_sound_span,
+    track_of,
+)
 from clipline.joining.truncation import cut_off_picture
 from clipline.media.container import Source, moving_pictures, sound_tracks
 from clipline.media.decoding import packets
@@ -79,6 +87,7 @@ class Part:
             kept |= {*self.further_pictures, *(track.index for track in self.data_tracks)}
             others = [stream for stream in container.streams if stream.index not in kept]
             self.lost = [name_of(stream) for stream in others if not is_written_anew(stream)]
+            self.lost += makers_notes(self.source, container)
             if isinstance(main, av.VideoStream):
                 self._read_picture(main, video)
 

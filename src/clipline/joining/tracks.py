@@ -8,7 +8,7 @@ import av
 from av.container import InputContainer
 from av.stream import Discard, Stream
 
-from clipline.joining.boxes import count_sample_entries, read_description
+from clipline.joining.boxes import count_sample_entries, makers_boxes, read_description
 from clipline.joining.tags import Label
 from clipline.media.container import Source, sound_tracks
 from clipline.media.decoding import packets, seek
@@ -95,10 +95,20 @@ def changes_headers(source: Source, stream: av.VideoStream) -> bool:
         return count_sample_entries(file, stream.id) > 1
 
 
+def makers_notes(source: Source, container: InputContainer) -> list[str]:
+    """What to call the camera's own boxes, which no joined video has."""
+    if not container.format.name.startswith("mov"):
+        return []
+    with source.open_bytes() as file:
+        names = makers_boxes(file)
+    return [f"the camera's own boxes ({', '.join(names)})"] if names else []
+
+
 def is_written_anew(stream: Stream) -> bool:
     """Whether it only holds the timecode or the titles of chapters. FFmpeg marks the latter as not to be read."""
     is_timecode = "timecode" in stream.metadata and stream.frames <= 1  # Sony's readings state one too
-    return stream.type == "data" and (is_timecode or stream.discard == Discard.all)
+    is_recovery_data = "GoPro SOS" in stream.metadata.get("handler_name", "")  # which FFmpeg marks so too
+    return stream.type == "data" and (is_timecode or (stream.discard == Discard.all and not is_recovery_data))
 
 
 def name_of(stream: Stream) -> str:

@@ -1,4 +1,4 @@
-"""The few boxes of a fragmented MP4 that tell what a fragment holds, and that tie it to a track.
+"""MP4's boxes, and the few of them that tell what a fragment holds, and that tie it to a track.
 
 Bytes that make no sense end the reading, and never raise.
 """
@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from clipline.media.spliced import Extent
+from clipline.media.spliced import Extent, Sliceable
 
 MAX_BOXES = 100_000
 MAX_INDEX_BYTES = 4 << 20  # of a `moov` or a `moof`
@@ -44,7 +44,7 @@ class Run:
         return self.start_ticks + self.stated_ticks + self.unstated_samples * track.sample_ticks
 
 
-def boxes(data: bytes | Extent, start: int = 0, end: int | None = None) -> Iterator[Box]:
+def boxes(data: Sliceable, start: int = 0, end: int | None = None) -> Iterator[Box]:
     """The boxes that lie side by side in [start, end). One that is cut off ends there."""
     end = len(data) if end is None else end
     for _ in range(MAX_BOXES):
@@ -54,13 +54,13 @@ def boxes(data: bytes | Extent, start: int = 0, end: int | None = None) -> Itera
         if size == 1:  # the real size follows, in 64 bits
             size = int.from_bytes(header[8:])
             body += 8
-        if body > end or size < body - start or not header[4:8].isascii():
+        if body > end or size < body - start or not header[5:8].isascii():
             return
         yield Box(header[4:8], start, body, min(end, start + size))
         start += size
 
 
-def find(data: bytes | Extent, route: str, within: Box | None = None) -> list[Box]:
+def find(data: Sliceable, route: str, within: Box | None = None) -> list[Box]:
     """The boxes at the end of a route such as "moov/trak"."""
     found = [within or Box(b"", 0, 0, len(data))]
     for kind in route.encode().split(b"/"):
@@ -72,6 +72,10 @@ def content_of(file: Extent, box: Box) -> bytes:
     return file[box.start : box.end] if box.end - box.start <= MAX_INDEX_BYTES else b""
 
 
+def track_number(data: Sliceable, tkhd: Box) -> int:
+    return _number(data, _after_dates(data, tkhd))
+
+
 def tracks_of(moov: bytes) -> list[Track]:
     """Empty unless this index expects fragments."""
     defaults = {_number(moov, box.body + 4): _number(moov, box.body + 12) for box in find(moov, "moov/mvex/trex")}
@@ -79,7 +83,7 @@ def tracks_of(moov: bytes) -> list[Track]:
     for trak in find(moov, "moov/trak") if defaults else []:
         parts = (find(moov, route, trak)[:1] for route in ("tkhd", "mdia/mdhd", "mdia/hdlr"))
         for tkhd, mdhd, hdlr in zip(*parts, strict=False):
-            number = _number(moov, _after_dates(moov, tkhd))
+            number = track_number(moov, tkhd)
             ticks_per_second = max(1, _number(moov, _after_dates(moov, mdhd)))
             tracks.append(
                 Track(number, moov[hdlr.body + 8 : hdlr.body + 12], ticks_per_second, defaults.get(number, 0))
@@ -119,7 +123,7 @@ def is_encrypted(moov: bytes) -> bool:
     return any(moov[stsd.body + 12 : stsd.body + 16] in (b"encv", b"enca") for stsd in tables)
 
 
-def is_locked(data: bytes | Extent, samples: Box) -> bool:
+def is_locked(data: Sliceable, samples: Box) -> bool:
     """Whether a table of samples, in an index or a fragment, lists what is needed to decrypt them."""
     return any(box.kind in (b"senc", b"saiz") for box in boxes(data, samples.body, samples.end))
 
@@ -146,16 +150,16 @@ def _run(moof: bytes, traf: Box, tfhd: Box) -> Run:
     return Run(_number(moof, tfhd.body + 4), tfhd.body + 4, int.from_bytes(moof[start_at]), start_at, stated, unstated)
 
 
-def _after_dates(data: bytes, box: Box) -> int:
+def _after_dates(data: Sliceable, box: Box) -> int:
     return box.body + (20 if _is_wide(data, box) else 12)
 
 
-def _is_wide(data: bytes, box: Box) -> bool:
+def _is_wide(data: Sliceable, box: Box) -> bool:
     """Version 1 of a box has times of 64 bits."""
-    return data.startswith(b"\1", box.body)
+    return data[box.body : box.body + 1] == b"\1"
 
 
-def _number(data: bytes, at: int) -> int:
+def _number(data: Sliceable, at: int) -> int:
     return int.from_bytes(data[at : at + 4])
 
 

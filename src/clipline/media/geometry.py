@@ -37,6 +37,10 @@ class Orientation:
         turned = pixels.swapaxes(0, 1) if self.transposed else pixels
         return turned[:: -1 if self.flip_rows else 1, :: -1 if self.flip_columns else 1]
 
+    def undone(self, pixels: np.ndarray) -> np.ndarray:
+        flipped = pixels[:: -1 if self.flip_rows else 1, :: -1 if self.flip_columns else 1]
+        return flipped.swapaxes(0, 1) if self.transposed else flipped
+
 
 @dataclass(frozen=True)
 class Bars:

@@ -32,7 +32,7 @@ class Extent:
             return file.read(max(0, end - start))
 
 
-class Chunk(Protocol):
+class Sliceable(Protocol):
     """Bytes, or what reads like them."""
 
     def __hash__(self) -> int: ...
@@ -42,7 +42,7 @@ class Chunk(Protocol):
     def __getitem__(self, part: slice, /) -> bytes: ...
 
 
-Chunks = tuple[Chunk, ...]
+Chunks = tuple[Sliceable, ...]
 Patches = Sequence[tuple[int, bytes]]  # what to read at a position in place of what is there, in rising order
 
 
