@@ -4,13 +4,13 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from clipline.export.captions import Sidecars
 from clipline.export.cuts import seconds_of
 from clipline.export.runs import Run
 from clipline.files.manifest import Companion, LeftOut, Piece, Recording, Stamp
 from clipline.files.outputs import located
 from clipline.joining import Part
 from clipline.media.companions import companions_of
-from clipline.media.subtitles import find_sidecars
 from clipline.ordering import Duplicate
 from clipline.work import parallel_map
 
@@ -62,8 +62,8 @@ def describe_duplicates(duplicates: list[Duplicate], folder: Path) -> list[LeftO
     ]
 
 
-def subtitle_sources(clips: list[Path], folder: Path) -> list[str]:
-    return [_relative(file, folder) for clip in clips for file in find_sidecars(clip).values()]
+def subtitle_sources(clips: list[Path], sidecars: Sidecars, folder: Path) -> list[str]:
+    return [_relative(file, folder) for clip in clips for _, file in sidecars[clip]]
 
 
 def totals_of(videos: list[tuple[list[Path], Recording]]) -> Totals:

@@ -1,7 +1,7 @@
 """The subtitles of a recording's clips, and of their dropped copies, on the clock of its joined video."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from clipline.media.ass_files import to_ass
 from clipline.media.captions import Caption, SubtitleFormat
 from clipline.media.container import Source
 from clipline.media.cue_files import shifted, to_srt, to_vtt
-from clipline.media.subtitles import all_sidecars, read_subtitle_file
+from clipline.media.subtitles import read_subtitle_file
 from clipline.media.text_tracks import count_text_tracks, read_text_track
 from clipline.media.video import Video
 from clipline.ordering import Duplicate
@@ -19,6 +19,8 @@ from clipline.ordering import Duplicate
 # A line that ends this close to its own repeat in the next clip was split by the cut.
 SPLIT_SECONDS = 0.1
 WRITERS = {"srt": to_srt, "vtt": to_vtt, "ass": to_ass}
+
+Sidecars = Mapping[Path, list[tuple[str, Path]]]
 
 
 @dataclass(frozen=True)
@@ -44,17 +46,21 @@ class Line:
 
 
 def subtitles_of(
-    parts: list[Part], duplicates: list[Duplicate], encoding: str | None
+    parts: list[Part], duplicates: list[Duplicate], later: list[Duplicate], sidecars: Sidecars, encoding: str | None
 ) -> tuple[dict[str, bytes], list[str]]:
-    """The content of each subtitle file by its ending, such as `.fr.srt`, and notes."""
+    """The content of each subtitle file by its ending, such as `.fr.srt`, and notes.
+
+    `later` are the clips that a part goes on with, as lying inside its first.
+    """
     copies = defaultdict(list)
-    for duplicate in duplicates:
+    for duplicate in duplicates + later:
         copies[duplicate.original].append(duplicate)
-    reader = SubtitleReader(encoding)
+    left_out = {duplicate.path for duplicate in duplicates}
+    reader = SubtitleReader(sidecars, encoding)
     by_language = defaultdict(list)
     for index, part in enumerate(parts):
         for path, offset_seconds in _with_copies(part.source.path, 0.0, copies):
-            for language, captions in reader.read(path):
+            for language, captions in reader.read(path, has_tracks=part.has_text or path in left_out):
                 if captions:
                     placed = [_placed(caption, part, offset_seconds, part is parts[-1]) for caption in captions]
                     by_language[language].append(Subtitles(index, placed))
@@ -71,20 +77,21 @@ def subtitles_of(
 class SubtitleReader:
     """Reads all that lies beside or inside clips, and notes what a user should know."""
 
-    def __init__(self, encoding: str | None) -> None:
+    def __init__(self, sidecars: Sidecars, encoding: str | None) -> None:
         self.notes: set[str] = set()
+        self._sidecars = sidecars
         self._encoding = encoding
         self._main_language: str | None = None  # of the first text track, whose file names no language
 
-    def read(self, path: Path) -> Iterator[tuple[str, list[Caption]]]:
+    def read(self, path: Path, *, has_tracks: bool) -> Iterator[tuple[str, list[Caption]]]:
         """Each language, such as `.fr`, with captions that are timed from the clip's first picture."""
-        for ending, file in all_sidecars(path):
+        for ending, file in self._sidecars[path]:
             try:
                 yield ending.rpartition(".")[0], read_subtitle_file(file, self._encoding)
             except ClipError as error:
                 self.notes.add(f"subtitles could not be kept: {error}")
         try:
-            yield from self._read_tracks(path)
+            yield from self._read_tracks(path) if has_tracks else ()
         except ClipError as error:
             self.notes.add(f"subtitles could not be kept: {error}")
 

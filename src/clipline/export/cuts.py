@@ -9,9 +9,9 @@ from clipline.errors import ClipError
 from clipline.files.outputs import Inputs
 from clipline.media.clip import Clip
 from clipline.media.companions import companions_of
-from clipline.media.segments import Reader
+from clipline.media.timing import timing_of
 from clipline.ordering import Join, Ordering
-from clipline.ordering.ends import read_ends
+from clipline.ordering.glances import read_glance
 from clipline.ordering.saved import SavedOrdering
 from clipline.work import parallel_map
 
@@ -52,7 +52,8 @@ def check_overlaps(ordering: Ordering) -> None:
 
 
 def seconds_of(clip: Path) -> float:
-    return read_ends(Reader(Clip(clip)), Store()).form.seconds
+    timing = timing_of(clip)
+    return timing.seconds if timing else read_glance(Clip(clip), Store()).form.seconds
 
 
 def inputs_of(ordering: Ordering) -> Inputs:

@@ -3,11 +3,14 @@
 import itertools
 import os
 import re
+import time
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from clipline.files.digests import portable_fingerprint
 from clipline.files.manifest import Companion, Piece, Recording, read_manifest, write_manifest
@@ -15,8 +18,8 @@ from clipline.files.outputs import SUBTITLE_SUFFIXES, Inputs, check_outputs, loc
 from clipline.media.discover import VIDEO_SUFFIXES
 
 RECORDING = re.compile(r"recording-(?P<number>[0-9]+)(\..*)?")
-# A long manifest is saved only when it has grown by this share, or the time would grow with the square of its length.
-UNSAVED_SHARE = 0.05
+# A long manifest is not saved after each video, or the time would grow with the square of its length.
+FEW_VIDEOS, SAVING_SHARE = 20, 0.1
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,7 @@ class VideoFolder:
         self._earlier = {_number(found.video.name): found for found in read_manifest(path) if self._files(found)}
         self._new: dict[int, Recording] = {}
         self._unsaved = 0
+        self._save_after = 0.0
 
         listed = [file for recording in self._earlier.values() for file in self._files(recording)]
         self._listed_places = set(map(located, listed))
@@ -56,17 +60,39 @@ class VideoFolder:
             if is_recording(file) and located(file) not in self._listed_places:
                 self._unlisted[_number(file.name)].append(file)
         in_the_way = [file for number in range(1, count + 1) for file in self._unlisted[number]]
-        check_outputs(in_the_way, inputs, overwrite=overwrite)
-        check_outputs(listed, Inputs(), overwrite=overwrite, follow_links=False)
+        # A kill may fall between a video and its entry. Such a video is kept, and does not bar the next run.
+        was_stopped = any(recording.from_stopped_run for recording in self._earlier.values())
+        check_outputs(in_the_way, inputs, overwrite=overwrite or was_stopped)
+        finished = [recording for recording in self._earlier.values() if not recording.from_stopped_run]
+        of_finished = [file for recording in finished for file in self._files(recording)]
+        check_outputs(of_finished, Inputs(), overwrite=overwrite, follow_links=False)
+        self._overwrite = overwrite
+        self._stopped = {
+            recording.pieces[0].stamp.digest: number
+            for number, recording in self._earlier.items()
+            if recording.from_stopped_run
+        }
         self._numbers = itertools.count(1)
 
-    def next_stem(self, endings: list[str]) -> str:
+    def take_over(self, pieces: list[Piece], subtitles: list[bytes], name: str) -> Recording | None:
+        """The video that a stopped run made of just these, if it is still as it was written."""
+        number = self._stopped.get(pieces[0].stamp.digest, 0)
+        earlier = self._earlier.get(number)
+        if not earlier or earlier.pieces != pieces or Path(earlier.video.name).stem != self._stem(number, name):
+            return None
+        if not all(output.stamp.fits(self.path / output.name) for output in earlier.outputs):
+            return None
+        if [(self.path / output.name).read_bytes() for output in earlier.subtitles] != subtitles:
+            return None
+        return self._earlier.pop(number)
+
+    def next_stem(self, endings: list[str], name: str) -> str:
         """The next name under which files with all these endings can be written without loss."""
         while True:
             number = next(self._numbers)
-            stem = f"recording-{number:0{self._digits}}"
+            stem = self._stem(number, name)
             earlier = self._earlier.get(number)
-            if earlier and self._reason_to_keep(earlier):
+            if number in self._new or (earlier and self._reason_to_keep(earlier)):
                 continue
             own = self._files(earlier) if earlier else []
             targets = [self.path / f"{stem}{ending}" for ending in endings]
@@ -91,8 +117,8 @@ class VideoFolder:
     def add(self, recording: Recording) -> None:
         self._new[_number(recording.video.name)] = recording
         self._unsaved += 1
-        if self._unsaved > UNSAVED_SHARE * len(self._new):
-            self.save()
+        if time.monotonic() > self._save_after:
+            self.save(finished=False)
 
     def clear_stale(self) -> None:
         """Removes the earlier videos that no new one replaced, but for those that must stay."""
@@ -110,17 +136,26 @@ class VideoFolder:
                 kept.append(Kept(files[0], reason))
         return kept + self._others_kept
 
-    def save(self) -> None:
-        if self._unsaved:
-            recordings = self._earlier | self._new
-            write_manifest(self.path, [recordings[number] for number in sorted(recordings)])
-            self._unsaved = 0
+    def save(self, *, finished: bool) -> None:
+        if not (self._unsaved or (finished and self._new)):
+            return
+        started = time.monotonic()
+        new = {number: replace(recording, from_stopped_run=not finished) for number, recording in self._new.items()}
+        recordings = self._earlier | new
+        write_manifest(self.path, [recordings[number] for number in sorted(recordings)])
+        self._unsaved = 0
+        self._save_after = started + (time.monotonic() - started) / SAVING_SHARE if len(new) > FEW_VIDEOS else 0.0
+
+    def _stem(self, number: int, name: str) -> str:
+        return f"recording-{number:0{self._digits}}"
 
     def _files(self, recording: Recording) -> list[Path]:
         files = (self.path / output.name for output in recording.outputs)
         return [file for file in files if os.path.lexists(file)]
 
     def _reason_to_keep(self, recording: Recording) -> str | None:
+        if not self._overwrite:
+            return "a stopped run wrote it from other pieces"
         for output in recording.outputs:
             file = self.path / output.name
             if file in self._listed_inputs:

@@ -9,6 +9,7 @@ from clipline.export.cuts import Cut
 from clipline.media.clocks import MPEG_WRAP_SECONDS
 from clipline.media.container import Source
 from clipline.media.runs import sources_of
+from clipline.media.timing import timing_of
 from clipline.media.video import Video
 from clipline.ordering import Duplicate
 
@@ -29,7 +30,7 @@ def runs_of(cuts: Sequence[Cut]) -> list[Run]:
     for count, source in sources_of([cut.path for cut in cuts]):
         own = list(cuts[taken : taken + count])
         taken += count
-        seconds = Video(source).last_frame().end_seconds if count > 1 else own[0].seconds
+        seconds = Video(source, hurried=True).last_frame().end_seconds if count > 1 else own[0].seconds
         runs.append(Run(own, source, seconds, [min(offset, seconds) for offset in _offsets(own)]))
     return runs
 
@@ -53,4 +54,5 @@ def _offsets(cuts: list[Cut]) -> list[float]:
 
 
 def _origin_seconds(path: Path) -> float:
-    return Video(Source(path)).origin_seconds
+    timing = timing_of(path)
+    return timing.shown[0] if timing else Video(Source(path)).origin_seconds

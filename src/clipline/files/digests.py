@@ -35,8 +35,12 @@ def fingerprint(path: Path) -> str:
     """
     status = path.stat()
     stamp = status.st_size, status.st_ino, status.st_mtime_ns, status.st_ctime_ns
-    settled = time.time() - status.st_ctime > CLOCK_TICK_SECONDS
-    return _remembered_fingerprint(path.absolute(), stamp) if settled else _fingerprint(path, stamp)
+    return _remembered_fingerprint(path.absolute(), stamp) if is_settled(path) else _fingerprint(path, stamp)
+
+
+def is_settled(path: Path) -> bool:
+    """Whether any further write will show in the file's times."""
+    return time.time() - path.stat().st_ctime > CLOCK_TICK_SECONDS
 
 
 def portable_fingerprint(path: Path) -> str:
@@ -60,5 +64,5 @@ def _fingerprint(path: Path, stamp: tuple[int, ...]) -> str:
         return digest(hashlib.sha256(file.read(SAMPLE_BYTES)).hexdigest(), *stamp)
 
 
-# A scene list has thousands of spans of one film.
-_remembered_fingerprint = lru_cache(maxsize=1024)(_fingerprint)
+# A pile's files are asked for several times, and a scene list has thousands of spans of one film.
+_remembered_fingerprint = lru_cache(maxsize=1 << 15)(_fingerprint)

@@ -79,6 +79,8 @@ class Recording(Struct):
     pieces: Annotated[list[Piece], Meta(min_length=1)]
     duplicates: list[LeftOut]
     subtitle_sources: list[str]
+    notes: list[str] = []
+    from_stopped_run: bool = False  # so that the next run may go on from it
 
     @property
     def sources(self) -> list[Piece | Companion]:

@@ -2,8 +2,10 @@
 
 import errno
 import heapq
+import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
 
@@ -13,12 +15,13 @@ from av.container import OutputContainer
 from clipline.errors import ClipError, CliplineError
 from clipline.files.writing import atomic
 from clipline.joining import data, encoding, pictures, sound_encoding, sounds
-from clipline.joining.containers import open_output, suffix_for
+from clipline.joining.containers import index_room, open_output, suffix_for
 from clipline.joining.layout import lay_out
 from clipline.joining.lenses import lenses_of
 from clipline.joining.notes import notes_on
 from clipline.joining.part import CannotCopy, Part, Timed
 from clipline.joining.plan import FailedCheck, Plan, check
+from clipline.work import track
 
 __all__ = ["Part", "lay_out", "suffix_for", "write_joined"]
 
@@ -32,12 +35,13 @@ def write_joined(parts: Sequence[Part], target: Path) -> list[str]:
     """The video gets its name only once it has passed its check. Returns what a user should know, a line each."""
     makers = _makers(parts)
     refusals: dict[str, str] = {}  # why a track is not copied, by its name
+    room_bytes = index_room(parts)
     while True:
         plans = [Plan(name, refusals.get(name)) for name in makers]
         try:
             with atomic(target, durable=True) as scratch:
-                with open_output(parts, scratch, target.suffix) as output:
-                    _write(output, makers, plans)
+                with open_output(parts, scratch, target.suffix, room_bytes) as output:
+                    _write(output, makers, plans, parts[-1].start_seconds + parts[-1].seconds)
                 data.describe(scratch, plans)
                 check(scratch, plans)
                 return notes_on(scratch, parts, plans)
@@ -52,6 +56,9 @@ def write_joined(parts: Sequence[Part], target: Path) -> list[str]:
             if error.errno in DISK_ERRORS:
                 remedy = "check the free space and the permissions"
                 raise CliplineError(f"{target}: cannot be written ({error.strerror}); {remedy}") from error
+            if room_bytes:  # the index may have outgrown it
+                room_bytes = None
+                continue
             untried = [name for name in makers if name not in refusals]
             if not untried:
                 raise ClipError(target, f"cannot be written ({error.strerror}); keep its clips") from error
@@ -94,17 +101,21 @@ def _sound(parts: Sequence[Part], number: int, output: OutputContainer, plan: Pl
     return timed
 
 
-def _write(output: OutputContainer, makers: dict[str, Maker], plans: Sequence[Plan]) -> None:
+def _write(output: OutputContainer, makers: dict[str, Maker], plans: Sequence[Plan], seconds: float) -> None:
     def packets_of(plan: Plan) -> Iterator[Timed]:
         # The merge takes a first packet from each track in turn, so all are added before anything is written.
         try:
-            for seconds, packet in makers[plan.name](output, plan):
+            for timed in makers[plan.name](output, plan):
+                packet = timed[1]
                 plan.index = packet.stream_index
                 plan.packets += bool(packet.size)
                 plan.ticks += packet.duration or 0
-                yield seconds, packet
+                yield timed
         except CannotCopy as refusal:
             raise CannotCopy(plan.name, refusal.reason) from None
 
-    for _, packet in heapq.merge(*map(packets_of, plans), key=itemgetter(0)):
-        output.mux_one(packet)
+    merged = heapq.merge(*map(packets_of, plans), key=itemgetter(0))
+    by_second = groupby(merged, key=lambda timed: timed[0] // 1)
+    for _, of_one_second in track(by_second, "Writing a video", math.ceil(seconds)):
+        for _, packet in of_one_second:
+            output.mux_one(packet)

@@ -15,6 +15,8 @@ NOT_IN_MOV = frozenset("av1 vp8 vp9 opus flac truehd".split())
 # FFmpeg writes these into MP4 and Matroska only.
 MP4_DISPLAY = frozenset({"dovi_conf", "spherical", "stereo_3d"})
 MAX_MP4_TICKS = 2**31 - 1  # for which one frame can be shown
+INDEX_HEAD_BYTES, INDEX_BYTES_PER_PACKET = 100_000, 40
+MAX_ROOM_SHARE = 0.005
 
 
 def suffix_for(parts: Sequence[Part]) -> str:
@@ -25,14 +27,24 @@ def suffix_for(parts: Sequence[Part]) -> str:
     return ".mp4" if _codecs(parts) <= MP4_CODECS else ".mkv"
 
 
-def open_output(parts: Sequence[Part], path: Path, suffix: str) -> OutputContainer:
+def index_room(parts: Sequence[Part]) -> int | None:
+    """The bytes to keep free for the index of a large video, which then need not be moved to make way for it."""
+    if not all(part.stated_packets for part in parts):
+        return None
+    room = INDEX_HEAD_BYTES + INDEX_BYTES_PER_PACKET * sum(part.stated_packets or 0 for part in parts)
+    return room if room < MAX_ROOM_SHARE * sum(part.source.path.stat().st_size for part in parts) else None
+
+
+def open_output(parts: Sequence[Part], path: Path, suffix: str, room_bytes: int | None) -> OutputContainer:
     """With the first part's tags, and the chapters."""
     tags = parts[0].description.tags
     muxer = _muxer(parts, suffix)
     options = {"strict": "unofficial"}  # or Dolby Vision and spherical boxes are left out
     if muxer != "matroska":
         # The index goes first, so that the video plays while it loads. Phones name their tags like domains.
-        options["movflags"] = "faststart+use_metadata_tags" if any("." in key for key in tags) else "faststart"
+        flags = ["+use_metadata_tags"] if any("." in key for key in tags) else []
+        options |= {"moov_size": str(room_bytes)} if room_bytes else {}
+        options["movflags"] = "".join(flags if room_bytes else [*flags, "+faststart"]) or "0"
     output = av.open(path, "w", format=muxer, container_options=options)
     output.metadata.update(tags)
     output.set_chapters(chapters_of(parts))

@@ -5,6 +5,7 @@ from itertools import islice
 from typing import Any, TypeAlias
 
 import av
+from av.container import InputContainer
 
 from clipline.joining.keyframes import MAX_REORDERED, resets_decoder
 from clipline.joining.tags import Description
@@ -83,6 +84,8 @@ class Part:
             further = [stream for stream in moving_pictures(container) if stream.codec_context]
             self.further_pictures = {stream.index: name_of(stream) for stream in further if stream.index != main.index}
             self.data_tracks = data_tracks_of(self.source, container)
+            self.has_text = bool(text_tracks(container))
+            self.stated_packets = _stated_packets(container)
             kept = {stream.index for stream in (main, *sounds, *text_tracks(container))}
             kept |= {*self.further_pictures, *(track.index for track in self.data_tracks)}
             others = [stream for stream in container.streams if stream.index not in kept]
@@ -131,6 +134,12 @@ class Part:
         self.starts_in_open_group = self.starts_at_keyframe and (
             self.lead_seconds > 0 or not resets_decoder(first[0], self.codec, self.headers)
         )
+
+
+def _stated_packets(container: InputContainer) -> int | None:
+    """Of all its tracks together, if an index lists them."""
+    counts = [stream.frames for stream in container.streams]
+    return sum(counts) if container.format.name.startswith("mov") and all(counts) else None
 
 
 def _hides_last_frames(stream: av.VideoStream) -> bool:

@@ -18,8 +18,13 @@ HOLE_BYTES = 4096
 HOLE_SECONDS = 0.15
 
 
-def decode(source: Source, stream: Any, *, from_seconds: float | None = None) -> Iterator[Any]:
-    """The stream's frames, from the start or from a keyframe near a time. Damage is noted on `source`."""
+def decode(
+    source: Source, stream: Any, *, from_seconds: float | None = None, unwanted_until: float | None = None
+) -> Iterator[Any]:
+    """The stream's frames, from the start or from a keyframe near a time. Damage is noted on `source`.
+
+    Before the time `unwanted_until`, only the pictures that others lean on are decoded.
+    """
     # Packets just after a seek may lean on earlier ones. That is no damage to the file.
     settled = from_seconds is None
     if from_seconds is not None and not seek(stream, from_seconds):
@@ -30,6 +35,9 @@ def decode(source: Source, stream: Any, *, from_seconds: float | None = None) ->
     for packet in chain(packets(source, stream), [drain]):
         if slots:
             slots.add(packet)
+        elif unwanted_until is not None:
+            is_unwanted = packet.pts is not None and packet.pts * float(packet.time_base) < unwanted_until
+            stream.codec_context.skip_frame = "NONREF" if is_unwanted else "DEFAULT"
         try:
             frames = stream.codec_context.decode(packet)
         except av.FFmpegError:

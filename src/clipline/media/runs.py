@@ -9,6 +9,7 @@ from clipline.media.companions import chunks_of, piece_of
 from clipline.media.container import Source
 from clipline.media.matching import Piece
 from clipline.media.spliced import Extent
+from clipline.media.timing import timing_of
 
 TOUCHING_SECONDS = 0.005
 
@@ -29,7 +30,13 @@ def _carried_on(before: Path, after: Path) -> Extent | None:
     later = piece_of(after)
     if earlier and later:
         return Extent.whole(after) if _follows(earlier, later) else None
-    return None if earlier or later else continuation(before, after)
+    if earlier or later:
+        return None
+    ending = timing_of(before)
+    opening = timing_of(after)
+    if ending and opening and ending.runs_into(opening):
+        return Extent.whole(after)
+    return continuation(before, after)
 
 
 def _follows(earlier: Piece, later: Piece) -> bool:
@@ -45,4 +52,6 @@ def _source(group: list[Extent]) -> Source:
         return Source(first)
     if pieces := [piece for extent in group if (piece := piece_of(extent.path))]:
         return Source(first, chunks=chunks_of(pieces))
-    return Source(first, chunks=tuple(group))
+    timings = [timing_of(extent.path) for extent in group]
+    is_steady = all(before and after and before.runs_into(after) for before, after in pairwise(timings))
+    return Source(first, chunks=tuple(group), patches=() if is_steady else None)

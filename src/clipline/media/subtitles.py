@@ -17,6 +17,7 @@ from clipline.media.text_tracks import count_text_tracks, read_text_track
 __all__ = [
     "Caption",
     "all_sidecars",
+    "all_sidecars_of_all",
     "find_sidecar",
     "find_sidecars",
     "read_captions",
@@ -61,13 +62,18 @@ def find_sidecars(path: Path) -> dict[str, Path]:
 
 
 def sidecars_of_all(clips: Sequence[Path]) -> dict[Path, dict[str, Path]]:
-    """`find_sidecars` for each clip. Each folder is listed once, since it may hold thousands."""
+    """`find_sidecars` for each clip."""
+    return {clip: dict(found) for clip, found in all_sidecars_of_all(clips).items()}
+
+
+def all_sidecars_of_all(clips: Sequence[Path]) -> dict[Path, list[tuple[str, Path]]]:
+    """`all_sidecars` for each clip. Each folder is listed once, since it may hold thousands."""
     by_beginning = defaultdict(list)
     for folder in {clip.parent for clip in clips}:
         for file in folder.glob("*"):
             for dot in re.finditer(r"\.", file.name):
                 by_beginning[folder, file.name[: dot.start()]].append(file)
-    return {clip: dict(all_sidecars(clip, by_beginning[clip.parent, clip.stem])) for clip in clips}
+    return {clip: all_sidecars(clip, by_beginning[clip.parent, clip.stem]) for clip in clips}
 
 
 def find_sidecar(path: Path) -> Path | None:

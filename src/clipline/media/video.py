@@ -50,10 +50,14 @@ Part = TypeVar("Part", bound=Timed)
 class Video:
     """The main picture stream of a source.
 
-    `rough` skips deblocking: faster, and good enough to find cuts. `cropped` takes black bars away.
+    `rough` skips deblocking: faster, and good enough to find cuts. `cropped` takes black bars away. `hurried` leaves
+    out what a seek does not need, and so may start on an earlier frame if the rate varies.
     """
 
-    def __init__(self, source: Source, *, threads: int = 1, rough: bool = False, cropped: bool = False) -> None:
+    def __init__(
+        self, source: Source, *, threads: int = 1, rough: bool = False, cropped: bool = False, hurried: bool = False
+    ) -> None:
+        self._hurried = hurried
         self.source = source
         # Not a method: a waiting generator that held this object would keep its file open until a garbage collection.
         self._pictures = partial(_pictures, source, threads, {"skip_loop_filter": "all"} if rough else {})
@@ -100,7 +104,9 @@ class Video:
         """Every frame that is on screen at or after this time."""
         lead = 0.0
         while self.stated_seconds is not None and from_seconds - lead > 0:
-            frames = self._timed(self._pictures(self.source.open(), self.origin_seconds + from_seconds - lead))
+            target = self.origin_seconds + from_seconds
+            unwanted_until = target - 2 * self.frame_seconds if self._hurried else None
+            frames = self._timed(self._pictures(self.source.open(), target - lead, unwanted_until))
             first = next(frames, None)
             if first and first.start_seconds <= from_seconds:
                 frames = chain([first], frames)
@@ -133,12 +139,17 @@ class Video:
         return self.frames(max(0, (self.stated_seconds or 0) - (seconds + slack) + 1e-3))
 
     def last_frame(self) -> Frame:
-        def read(back_seconds: float) -> list[Frame]:
-            return list(deque(self.ending(back_seconds), maxlen=1))
+        return self.last_frames(1)[0]
 
-        if not (frames := self.seek_tail(self.frame_seconds, read, limit_seconds=4 * MAX_SECONDS)):
+    def last_frames(self, count: int) -> list[Frame]:
+        """So many, or fewer if they last longer than the file's rate says."""
+
+        def read(back_seconds: float) -> list[Frame]:
+            return list(deque(self.ending(back_seconds), maxlen=count))
+
+        if not (frames := self.seek_tail(count * self.frame_seconds, read, limit_seconds=4 * MAX_SECONDS)):
             raise ClipError(self.source.path, "it changed while it was read; try again")
-        return frames[0]
+        return frames
 
     def keyframes(self) -> Iterator[Frame]:
         """A quick look: only the frames that decode on their own."""
@@ -189,14 +200,19 @@ class Video:
 
 
 def _pictures(
-    source: Source, threads: int, options: dict[str, str], container: InputContainer, from_seconds: float | None = None
+    source: Source,
+    threads: int,
+    options: dict[str, str],
+    container: InputContainer,
+    from_seconds: float | None = None,
+    unwanted_until: float | None = None,
 ) -> Iterator[av.VideoFrame]:
     with container:
         stream = source.main_picture(container)
         stream.codec_context.thread_type = "AUTO"
         stream.codec_context.thread_count = threads
         stream.codec_context.options = dict(options)
-        yield from decode(source, stream, from_seconds=from_seconds)
+        yield from decode(source, stream, from_seconds=from_seconds, unwanted_until=unwanted_until)
 
 
 def _stated_end_seconds(source: Source, container: InputContainer, stream: av.VideoStream) -> float | None:

@@ -1,7 +1,7 @@
 """From files to their order, and to the recordings that they make up."""
 
 import os
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable
 from itertools import pairwise
 from pathlib import Path
@@ -10,16 +10,14 @@ from typing import TYPE_CHECKING, Literal, get_args
 import numpy as np
 
 from clipline.cache.store import Store
-from clipline.errors import CliplineError, Failure, SettingError, check_choice, warn
-from clipline.files.digests import content_digest
+from clipline.errors import ClipError, CliplineError, Failure, SettingError, check_choice, warn
 from clipline.media.clip import Clip
 from clipline.media.discover import Paths, find_clips
-from clipline.media.segments import Reader
 from clipline.ordering.corrections import Corrections, Name
-from clipline.ordering.ends import Ends, read_ends
-from clipline.ordering.evidence.content import Content, gather
-from clipline.ordering.links import all_links, content_links
+from clipline.ordering.evidence.content import Content
+from clipline.ordering.kept_piles import kept_pile
 from clipline.ordering.model import Model, load_model
+from clipline.ordering.pile import Pile, of_glances, of_one_stream, read_glances
 from clipline.ordering.recordings import Cover
 from clipline.ordering.result import Duplicate, Ordering
 from clipline.ordering.sequence import MAX_EXACT
@@ -63,23 +61,27 @@ def order(
     check_choice("precision", precision, get_args(Precision))
     if strict and one_sequence:
         raise SettingError("one sequence joins all clips, so it cannot be strict; give only one of the two")
-    model, files, store = load_model(model), find_clips(paths), Store()
+    model, files = load_model(model), find_clips(paths)
     if len(files) > MAX_CLIPS:
         raise CliplineError(f"{len(files):,} clips are past the limit of {MAX_CLIPS:,}; order them in parts")
     failed: list[Failure] = []
+    skipped = failed if on_error == "skip" else None
     has_seam = bool(model.settings.architecture.cues)
     # Prepared whether or not this job needs it, so that no later job needs torch or a download.
     precedence = _precedence(model, precision) if model.settings.precedence_weight or not has_seam else None
-    files, ends = _read(files, store, None if has_seam else precedence, failed if on_error == "skip" else None)
-    if not files:
+    if precedence and not has_seam:  # a clip that the only term cannot read must be left out now
+        files = [
+            file for file, _ in each_readable(lambda f: precedence.embed(Clip(f)), files, "Encoding clips", skipped)
+        ]
+    pile = _read(files, model, Store(), skipped, excerpts=excerpts, content_only=content_only)
+    if not pile:
         return Ordering([], [], [], failed)
 
-    clips, forms = [Clip(file) for file in files], [end.form for end in ends]
-    content = gather(clips, ends, model, store, excerpts=excerpts)
+    files, content, links = pile.files, pile.content, pile.links
+    clips = [Clip(file) for file in files]
     corrections = Corrections.of(
         files, content.copy_of.tolist(), first=first, alone=alone, force=force, forbid=forbid, apart=apart
     )
-    links = content_links(content, forms) if content_only else all_links(content, forms, clips, store)
     cover = Cover(content, links, corrections, strict=strict)
     single = _by_precedence(cover, corrections, clips, precedence, has_seam) if precedence else None
     single = single or cover.in_order(cover.recordings)
@@ -108,23 +110,29 @@ def _precedence(model: Model, precision: Precision) -> "Precedence":
 
 
 def _read(
-    files: list[Path], store: Store, only_term: "Precedence | None", skipped: list[Failure] | None
-) -> tuple[list[Path], list[Ends]]:
-    """Sorted by content, so that neither names nor the order of arguments can reach a score or break a tie."""
+    files: list[Path], model: Model, store: Store, skipped: list[Failure] | None, *, excerpts: bool, content_only: bool
+) -> Pile | None:
+    """None if no file can be read."""
 
-    def read(file: Path) -> Ends:
-        if only_term:  # a clip that it cannot read must be left out now
-            only_term.embed(Clip(file))
-        return read_ends(Reader(Clip(file)), store)
+    def make() -> Pile | None:
+        if not (excerpts or content_only) and (pile := of_one_stream(files, store)):
+            return pile
+        glances = read_glances(files, store, skipped)
+        if len(glances) < len(files):
+            return without(set(files) - glances.keys())
+        try:
+            return of_glances(glances, model, store, excerpts=excerpts, content_only=content_only)
+        except ClipError as error:  # it shows only further in
+            if skipped is None or error.path not in glances:
+                raise
+            skipped.append(Failure(error.path, error.reason))
+            return without({error.path})
 
-    found = dict(each_readable(read, files, "Reading clips", skipped))
-    copies = Counter(ends.digest for ends in found.values())
+    def without(bad: set[Path]) -> Pile | None:
+        others = [file for file in files if file not in bad]
+        return _read(others, model, store, skipped, excerpts=excerpts, content_only=content_only)
 
-    def content(file: Path) -> tuple[str, str]:
-        return found[file].digest, content_digest(file) if copies[found[file].digest] > 1 else ""
-
-    files = sorted(sorted(found), key=content)
-    return files, [found[file] for file in files]
+    return kept_pile(files, (model.digest, model.settings, excerpts, content_only), store, make) if files else None
 
 
 def _by_precedence(

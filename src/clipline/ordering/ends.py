@@ -43,6 +43,11 @@ class Form:
     width: float
     height: float
 
+    @staticmethod
+    def of(video: Video, seconds: float) -> np.ndarray:
+        """As it is stored."""
+        return np.array([seconds, video.frame_seconds, video.width, video.height]).round(6)
+
     @property
     def format(self) -> tuple[float, ...]:
         """What the clips of a recording have in common, coarse enough for bars and rates that are measured."""
@@ -79,7 +84,7 @@ def read_ends(reader: Reader, store: Store) -> Ends:
 def _decode(reader: Reader) -> Entry:
     video = reader.video
     head, tail = _thumbnails(video)
-    arrays = {"form": np.array([tail[-1].end_seconds, video.frame_seconds, video.width, video.height]).round(6)}
+    arrays = {"form": Form.of(video, tail[-1].end_seconds)}
     arrays["last"] = np.array([tail[-1].start_seconds])
     for end, frames, sound in zip(
         ("head", "tail"), (head, tail[::-1]), _sounds(reader, tail[-1].end_seconds), strict=True

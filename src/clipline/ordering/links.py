@@ -34,11 +34,11 @@ class Links:
     kinds: np.ndarray  # the log-odds that they touch or overlap, and that there is a gap
     overlap_seconds: np.ndarray  # to trim; NaN where no overlap was seen
     clock_gap_seconds: np.ndarray  # NaN unless a trusted clock bears the link out
-    clock_names: np.ndarray
+    clocks: np.ndarray  # that clock's place in `CLOCK_REASONS`, or -1
 
     @classmethod
     def of(cls, pairs: np.ndarray, kinds: np.ndarray, overlap_seconds: np.ndarray) -> "Links":
-        return cls(pairs, kinds, overlap_seconds, np.full(len(pairs), np.nan), np.full(len(pairs), "", object))
+        return cls(pairs, kinds, overlap_seconds, np.full(len(pairs), np.nan), np.full(len(pairs), -1))
 
     @property
     def odds(self) -> np.ndarray:
@@ -52,7 +52,8 @@ class Links:
     def reason(self, row: int) -> str:
         if not np.isnan(self.overlap_seconds[row]):
             return "the footage overlaps"
-        if name := self.clock_names[row].partition(",")[0]:
+        if self.clocks[row] >= 0:
+            name = list(CLOCK_REASONS)[self.clocks[row]]
             is_broken_stream = name == "stream" and self.clock_gap_seconds[row] > 0
             return "the stream's timestamps" if is_broken_stream else CLOCK_REASONS[name]
         return "the footage runs on" if self.touching[row] else "the footage fits across a gap"
@@ -73,7 +74,9 @@ def content_links(content: Content, forms: Sequence[Form], short: Mapping[int, f
     return Links.of(content.pairs, kinds, content.overlap_seconds.copy())
 
 
-def all_links(content: Content, forms: Sequence[Form], clips: Sequence[Clip], store: Store) -> Links:
+def all_links(
+    content: Content, forms: Sequence[Form], clips: Sequence[Clip], stated: Mapping[int, Stated], store: Store
+) -> Links:
     """Those of the content, with what the pieces' lengths and the trusted clocks add."""
     kept = {clip: clips[clip] for clip in content.kept}
     kept_forms = {clip: forms[clip] for clip in kept}
@@ -84,7 +87,6 @@ def all_links(content: Content, forms: Sequence[Form], clips: Sequence[Clip], st
     likely = probabilities(links.pairs, links.odds)
     proved = links.touching & (likely > tuning.SURE)
     seen = Seen(links.pairs, likely, proved, np.nan_to_num(links.overlap_seconds))
-    stated = readings.in_containers(kept, store)
     lines = clocks.trusted({clip: said.clocks for clip, said in stated.items()}, devices, lengths, seen)
     if unsettled := _unsettled(devices, lines, seen):
         lines += clocks.trusted(readings.in_pictures(kept, unsettled, store), unsettled, lengths, seen)
@@ -135,7 +137,7 @@ def _apply_clock(links: Links, line: TimeLine, after_short: np.ndarray) -> None:
     # A rough clock cannot tell a short gap from none, but the content may.
     runs_on = close | (~apart & links.touching)
     links.clock_gap_seconds[fits] = np.where(runs_on, 0, np.where(apart, gaps, max(0, line.usual_gap_seconds)))[fits]
-    links.clock_names[fits] = line.name
+    links.clocks[fits] = list(CLOCK_REASONS).index(line.name.partition(",")[0])
 
 
 def _apply_counters(links: Links, stated: Mapping[int, Stated], seen: Seen) -> None:

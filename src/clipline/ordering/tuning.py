@@ -2,6 +2,13 @@
 
 NEVER = -50.0
 
+# Edges. Distances are squared levels, and a step is the distance from one frame to the next.
+LEAST_STEP, MOST_STEPS = 0.25, 2.0  # across a plain seam: less is one frame twice, and more is lost frames
+MOVED_ON = 2.5  # four frames further in, the distance across has grown so many times
+JUMP_STEPS = 5.0
+RIVAL_FACTOR, COPY_LEVELS = 1.5, 1.5  # in plain levels: any other piece is so many times and so much further off
+SETTLED_ODDS = 14.0
+
 # Candidates
 MAX_ALL_PAIRS = 8  # up to this many clips, every pair is measured
 NEAREST = 3  # past it, so many for each description of an end, each way
@@ -35,6 +42,7 @@ MISFIT_TOUCH_ODDS, MISFIT_GAP_ODDS = -8.0, -14.0
 COUNTER_ODDS = 4.0
 UNMEASURED_ODDS = -8.0, -5.0  # for a pair that only a clock proposes: the search for alike ends passed it over
 CLOCK_CANDIDATES = 32
+MIN_STREAM_SEGMENTS = 10  # in a smaller pile, a few joins say too little, and all are soon looked at
 PROBED_CLIPS = 3  # if so many of a device show no clock in the picture, none does
 
 # A link counts as touching if that explains this share of its odds, or a clock puts its gap below these seconds.

@@ -68,7 +68,7 @@ def draw_piles(scenes: Sequence[Scene], seed: int) -> list[Pile]:
         members = [clip for recording in plan for clip in recording]
         number = {clip: index for index, clip in enumerate(members)}
         numbered = {number[clip]: described[clip] for clip in members}
-        pairs = sorted(candidate_pairs(numbered, numbered))
+        pairs = sorted(candidate_pairs(numbered, list(numbered), list(numbered)))
         named = [(members[before], members[after]) for before, after in pairs]
         for pair in named:
             if pair not in measured:

@@ -13,6 +13,10 @@ def is_flat(pictures: np.ndarray) -> np.ndarray:
     return pictures.reshape(len(pictures), pictures.size // max(1, 3 * len(pictures)), 3).std(1).mean(1) < FLAT_LEVELS
 
 
+def grey(pictures: np.ndarray) -> np.ndarray:
+    return (pictures @ np.array([0.3, 0.5, 0.2], np.float32)).round().astype(np.uint8).reshape(len(pictures), -1)
+
+
 def unit(rows: np.ndarray, damping: float = 1.0) -> np.ndarray:
     return rows / (np.linalg.norm(rows, axis=-1, keepdims=True) + damping)
 
@@ -27,8 +31,8 @@ def shrunk(pictures: np.ndarray, size: int) -> np.ndarray:
 
 
 def gradients(pictures: np.ndarray) -> np.ndarray:
-    grey = pictures.mean(-1, dtype=np.float32)
-    return unit(np.hstack([np.diff(grey, axis=axis).reshape(len(grey), -1) for axis in (1, 2)]), damping=SIZE)
+    levels = pictures.mean(-1, dtype=np.float32)
+    return unit(np.hstack([np.diff(levels, axis=axis).reshape(len(levels), -1) for axis in (1, 2)]), damping=SIZE)
 
 
 def histograms(pictures: np.ndarray) -> np.ndarray:

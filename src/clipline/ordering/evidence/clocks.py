@@ -32,7 +32,7 @@ class TimeLine:
     def __init__(self, name: str, readings: Mapping[int, Reading], lengths: np.ndarray, seen: Seen) -> None:
         self.name, self.clips, self.lengths = name, np.array(list(readings)), lengths
         self.starts, self.errors = np.full((2, len(lengths)), np.nan)
-        self.starts[self.clips] = _unwrapped(list(readings.values()))
+        self.starts[self.clips] = unwrapped(list(readings.values()))
         self.errors[self.clips] = [reading.error_seconds for reading in readings.values()]
         if name.endswith(AT_THE_END):
             self.starts -= lengths
@@ -156,7 +156,7 @@ def _best(misfits: Mapping[str, float | None]) -> str | None:
     return min(good, key=good.__getitem__, default=None)
 
 
-def _unwrapped(readings: Sequence[Reading]) -> np.ndarray:
+def unwrapped(readings: Sequence[Reading]) -> np.ndarray:
     """A clock that wraps is taken to have done so in the longest stretch that no clip covers."""
     seconds = np.array([reading.seconds for reading in readings])
     if period := min(reading.wraps_seconds or 0 for reading in readings):

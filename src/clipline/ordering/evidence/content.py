@@ -1,29 +1,34 @@
 """All that can be seen and heard of a pile: its repeats, and the odds of its candidate links.
 
-It is stored whole, so that the same clips are solved again with no cue measured and no network run.
+Clips that are settled at both edges lie inside a run. Their ends are not read, unless a repeat puts the run in doubt.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields
-from functools import cache
-from pathlib import Path
+from contextlib import closing
+from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
-from clipline.cache.store import Entry, Store
-from clipline.files.digests import content_digest, digest
+from clipline.cache.shelf import Shelf
+from clipline.cache.store import Store
 from clipline.media.clip import Clip
+from clipline.media.segments import Reader
 from clipline.ordering import tuning
-from clipline.ordering.ends import Ends
+from clipline.ordering.ends import Form, read_ends
 from clipline.ordering.evidence import seams
+from clipline.ordering.evidence.edges import settled_links
 from clipline.ordering.evidence.habits import habit_odds
 from clipline.ordering.evidence.neighbours import candidate_pairs
 from clipline.ordering.evidence.repeats import Footage, Repeats, find_repeats
 from clipline.ordering.evidence.seams import Description
+from clipline.ordering.glances import Glance
 from clipline.ordering.model import Model
 from clipline.ordering.networks import link_odds
-from clipline.ordering.solver import probabilities
+from clipline.ordering.solver import paths_of, probabilities
 from clipline.work import parallel_map, track
+
+DESCRIPTIONS_IN_MEMORY = 1000  # of about 0.6 MB each
 
 Pair = tuple[int, int]
 
@@ -35,79 +40,142 @@ class Content:
     copy_of: np.ndarray  # for each clip, the one that holds all of it; itself for a clip that is kept
     offset_seconds: np.ndarray  # of an excerpt in that clip; NaN for others
     still: np.ndarray  # (clips, 2): whether nothing moves at the head, and at the tail
+    damaged: np.ndarray  # whether damage was met at its ends
     versions: np.ndarray  # (pairs, 2): clips that show the same footage in part, and do not follow one another
     pairs: np.ndarray  # (links, 2): the clips before and after
     odds: np.ndarray  # (links, 2): that the two touch or overlap, and that there is a gap between them
     overlap_seconds: np.ndarray  # to trim at each link; NaN where no overlap was seen
+
+    @classmethod
+    def unseen(cls, count: int) -> "Content":
+        """Of clips that nothing is known about."""
+        return cls(
+            copy_of=np.arange(count),
+            offset_seconds=np.full(count, np.nan),
+            still=np.zeros((count, 2), bool),
+            damaged=np.zeros(count, bool),
+            versions=_table([]),
+            pairs=_table([]),
+            odds=np.zeros((0, 2)),
+            overlap_seconds=np.zeros(0),
+        )
 
     @property
     def kept(self) -> list[int]:
         return np.flatnonzero(self.copy_of == np.arange(len(self.copy_of))).tolist()
 
 
-def gather(clips: Sequence[Clip], ends: Sequence[Ends], model: Model, store: Store, *, excerpts: bool) -> Content:
-    settings = _code_digest(), model.digest, model.settings, excerpts
-    key = digest("content", settings, [(end.digest, end.content_key) for end in ends])
-    if entry := store.get(key):
-        return Content(**entry.arrays)
-    footage = (Footage(number, clip, ends[number], store) for number, clip in enumerate(clips))
-    repeats = find_repeats(list(footage), everywhere=excerpts)
-    content = _measure(list(parallel_map(Description.of, ends)), repeats, model)
-    store.put(key, Entry({field.name: getattr(content, field.name) for field in fields(content)}))
-    return content
+@dataclass(frozen=True)
+class _Runs:
+    """What is known before any seam is measured."""
+
+    settled: dict[int, int]
+    repeats: Repeats
+    opened: list[int]  # the clips whose ends were read
+    damaged: list[int]
+    forms: list[Form]
 
 
-def _measure(described: list[Description], repeats: Repeats, model: Model) -> Content:
-    kept = {number: clip for number, clip in enumerate(described) if number not in repeats.copies}
+def gather(
+    clips: Sequence[Clip], glances: Sequence[Glance], model: Model, store: Store, *, excerpts: bool
+) -> tuple[Content, list[Form]]:
+    runs = _find_runs(clips, glances, store, excerpts=excerpts)
+    repeats = runs.repeats
+    content = Content.unseen(len(clips))
+    content.damaged[runs.damaged] = True
+    for clip, (original, offset_seconds) in repeats.copies.items():
+        content.copy_of[clip] = original
+        content.offset_seconds[clip] = np.nan if offset_seconds is None else offset_seconds
+
+    def describe(clip: int) -> tuple[int, Description]:
+        description = Description.of(read_ends(Reader(clips[clip]), store))
+        content.still[clip] = description.cues.head.picture.still, description.cues.tail.picture.still
+        return clip, description
+
+    compared = [clip for clip in runs.opened if clip not in repeats.copies]
+    descriptions = track(parallel_map(describe, compared), "Describing ends", len(compared))
+    with closing(Shelf(descriptions, in_memory=DESCRIPTIONS_IN_MEMORY)) as described:
+        odds = _measure(described, content.kept, runs.settled, repeats, model)
+    content = replace(
+        content,
+        versions=_table(sorted(repeats.versions - repeats.overlaps.keys())),
+        pairs=_table(list(odds)),
+        odds=np.array(list(odds.values())).reshape(-1, 2),
+        overlap_seconds=np.array([repeats.overlaps.get(pair, np.nan) for pair in odds], float),
+    )
+    return content, runs.forms
+
+
+def _find_runs(clips: Sequence[Clip], glances: Sequence[Glance], store: Store, *, excerpts: bool) -> _Runs:
+    forms = [glance.form for glance in glances]
+    settled = {} if excerpts else settled_links(glances)
+    if settled and len(settled) == len(clips) - 1:
+        return _Runs(settled, Repeats(), [], [], forms)
+    footage = [Footage(number, clip, forms[number].seconds, store) for number, clip in enumerate(clips)]
+    while True:
+        runs = paths_of(settled, range(len(clips)))
+        opened = sorted({clip for run in runs for clip in (run[0], run[-1])})
+        read = track(parallel_map(lambda clip: footage[clip].ends, opened), "Reading ends", len(opened))
+        ends = dict(zip(opened, read, strict=True))
+        repeats = find_repeats(footage, opened, settled, everywhere=excerpts)
+        if not (doubted := _in_repeated_runs(runs, repeats)):
+            break
+        settled = {before: after for before, after in settled.items() if before not in doubted}
+    # Black bars are measured with the ends, so the clips inside a run take those of its first.
+    for run in runs:
+        for clip in run:
+            forms[clip] = ends[clip].form if clip in ends else replace(ends[run[0]].form, seconds=forms[clip].seconds)
+    return _Runs(settled, repeats, opened, [clip for clip in opened if ends[clip].damaged], forms)
+
+
+def _in_repeated_runs(runs: Sequence[list[int]], repeats: Repeats) -> set[int]:
+    """The clips of each run that shares footage with another, in any way but an overlap of their open ends."""
+    firsts, lasts = {run[0] for run in runs}, {run[-1] for run in runs}
+    between_runs = {(before, after) for before, after in repeats.overlaps if before in lasts and after in firsts}
+    repeated = {*repeats.copies, *chain.from_iterable(repeats.versions - between_runs)}
+    return {clip for run in runs if len(run) > 1 and not repeated.isdisjoint(run) for clip in run}
+
+
+def _measure(
+    described: Mapping[int, Description], kept: list[int], settled: Mapping[int, int], repeats: Repeats, model: Model
+) -> dict[Pair, np.ndarray]:
+    """For each candidate link, its odds of touching and of a gap."""
     rows: dict[Pair, np.ndarray] = {}
+    certain = dict.fromkeys(settled.items(), np.array([tuning.SETTLED_ODDS, tuning.NEVER]))
 
-    def add(candidates: Iterable[Pair]) -> tuple[np.ndarray, np.ndarray]:
+    def add(candidates: Iterable[Pair]) -> dict[Pair, np.ndarray]:
         new = sorted(set(candidates) - rows.keys())
         for before, after in track(new, "Comparing ends", len(new)):
-            rows[before, after] = seams.measure(kept[before], kept[after])
-        return _odds(rows, repeats, model)
+            rows[before, after] = seams.measure(described[before], described[after])
+        return _odds(rows, repeats, model) | certain
 
-    pairs, odds = add(candidate_pairs(kept, kept) | repeats.overlaps.keys())
-    if more := _between_open_ends(kept, pairs, odds) - rows.keys():
-        pairs, odds = add(more)
-    copies = [repeats.copies.get(number, (number, None)) for number in range(len(described))]
-    return Content(
-        copy_of=np.array([original for original, _ in copies]),
-        offset_seconds=np.array([offset for _, offset in copies], float),
-        still=np.array([(clip.cues.head.picture.still, clip.cues.tail.picture.still) for clip in described]),
-        versions=_table(sorted(repeats.versions - repeats.overlaps.keys())),
-        pairs=pairs,
-        odds=odds,
-        overlap_seconds=np.array([repeats.overlaps.get(pair, np.nan) for pair in rows], float),
-    )
+    odds = add(candidate_pairs(described, list(described), list(described)) | repeats.overlaps.keys())
+    if rows and (more := _between_open_ends(described, kept, odds) - rows.keys()):
+        odds = add(more)
+    return odds
 
 
-def _odds(rows: Mapping[Pair, np.ndarray], repeats: Repeats, model: Model) -> tuple[np.ndarray, np.ndarray]:
-    pairs = _table(list(rows))
+def _odds(rows: Mapping[Pair, np.ndarray], repeats: Repeats, model: Model) -> dict[Pair, np.ndarray]:
     if not rows:
-        return pairs, np.zeros((0, 2))
-    odds = link_odds(model, pairs, np.stack(list(rows.values()))).astype(float)
+        return {}
+    odds = link_odds(model, _table(list(rows)), np.stack(list(rows.values()))).astype(float)
     for row, (before, after) in enumerate(rows):
         if (before, after) in repeats.overlaps:
             odds[row, 0] = max(0, odds[row, 0]) + tuning.OVERLAP_ODDS
         elif not repeats.versions.isdisjoint([(before, after), (after, before)]):
             odds[row] -= tuning.OVERLAP_ODDS
-    return pairs, odds
+    return dict(zip(rows, odds, strict=True))
 
 
-def _between_open_ends(clips: Mapping[int, Description], pairs: np.ndarray, odds: np.ndarray) -> set[Pair]:
+def _between_open_ends(
+    described: Mapping[int, Description], kept: list[int], by_pair: Mapping[Pair, np.ndarray]
+) -> set[Pair]:
     """The first search misses some joins, such as those at a hard cut. Among fewer ends it finds more."""
-    odds = odds + habit_odds(pairs, odds, dict.fromkeys(clips, 0.0))
+    pairs, odds = _table(list(by_pair)), np.array(list(by_pair.values()))
+    odds += habit_odds(pairs, odds, dict.fromkeys(kept, 0.0))
     sure = pairs[probabilities(pairs, np.logaddexp(*odds.T)) > tuning.SURE]
-    tails, heads = ({clip: clips[clip] for clip in sorted(clips.keys() - taken.tolist())} for taken in sure.T)
-    return candidate_pairs(tails, heads, all_up_to=tuning.MAX_OPEN_ENDS)
-
-
-@cache
-def _code_digest() -> str:
-    """What is stored depends on this package's code and constants, and on the shipped link network."""
-    package = Path(__file__).parent.parent
-    return digest([content_digest(file) for file in sorted(package.rglob("*")) if file.suffix in (".py", ".onnx")])
+    tails, heads = (sorted(set(described) - set(taken.tolist())) for taken in sure.T)
+    return candidate_pairs(described, tails, heads, all_up_to=tuning.MAX_OPEN_ENDS)
 
 
 def _table(pairs: Sequence[Pair]) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Which of many seams are worth measuring, so that the cues run on about n·k pairs and not n²."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import product
 
 import numpy as np
@@ -21,31 +21,50 @@ SKETCHES: list[Callable[[EndCues], np.ndarray | None]] = [
 
 
 def candidate_pairs(
-    before: Mapping[int, Description], after: Mapping[int, Description], *, all_up_to: int = tuning.MAX_ALL_PAIRS
+    described: Mapping[int, Description],
+    before: Sequence[int],
+    after: Sequence[int],
+    *,
+    all_up_to: int = tuning.MAX_ALL_PAIRS,
 ) -> set[tuple[int, int]]:
     """From the tails of some clips to the heads of others, or of the same."""
     if max(len(before), len(after)) <= all_up_to:
         return {(a, b) for a, b in product(before, after) if a != b}
+    of_tails = _sketches((clip, described[clip].cues.tail) for clip in before)
+    of_heads = _sketches((clip, described[clip].cues.head) for clip in after)
     pairs: set[tuple[int, int]] = set()
-    for sketch in SKETCHES:
-        tails = {number: row for number, clip in before.items() if (row := sketch(clip.cues.tail)) is not None}
-        heads = {number: row for number, clip in after.items() if (row := sketch(clip.cues.head)) is not None}
+    for tails, heads in zip(of_tails, of_heads, strict=True):
         if tails and heads:
             pairs |= _nearest(tails, heads, tuning.NEAREST)
             pairs |= {(a, b) for b, a in _nearest(heads, tails, tuning.NEAREST)}
     return pairs
 
 
-def _nearest(queries: Mapping[int, np.ndarray], targets: Mapping[int, np.ndarray], count: int) -> set[tuple[int, int]]:
-    """Each query's clip with the other clips whose targets are closest."""
-    asked, among = (np.array(list(rows.values()), np.float32) for rows in (queries, targets))
-    centre = among.mean(0)
-    asked, among = asked - centre, among - centre
-    count = min(count + 1, len(among))  # one of them may be the clip's own
-    lengths, clips = (among**2).sum(1), np.array(list(targets))
+def _sketches(ends: Iterable[tuple[int, EndCues]]) -> list[dict[int, np.ndarray]]:
+    """For each kind of sketch, that of each clip."""
+    found: list[dict[int, np.ndarray]] = [{} for _ in SKETCHES]
+    for clip, end in ends:
+        for rows, sketch in zip(found, SKETCHES, strict=True):
+            if (row := sketch(end)) is not None:
+                rows[clip] = row.copy()  # a view would keep the whole end in memory
+    return found
+
+
+def closest(asked: np.ndarray, among: np.ndarray, count: int) -> np.ndarray:
+    """For each row that is asked, the numbers of so many rows that are closest to it, in any order."""
+    centre = among.mean(0, dtype=np.float32)
+    asked, among = (np.subtract(rows, centre, dtype=np.float32) for rows in (asked, among))
+    lengths = (among**2).sum(1)
     found = [
         np.argpartition(lengths - 2 * asked[start : start + BLOCK_ROWS] @ among.T, count - 1)[:, :count].copy()
         for start in range(0, len(asked), BLOCK_ROWS)
     ]
-    rows = zip(queries, clips[np.concatenate(found)].tolist(), strict=True)
+    return np.concatenate(found)
+
+
+def _nearest(queries: Mapping[int, np.ndarray], targets: Mapping[int, np.ndarray], count: int) -> set[tuple[int, int]]:
+    """Each query's clip with the other clips whose targets are closest."""
+    asked, among = (np.array(list(rows.values())) for rows in (queries, targets))
+    found = closest(asked, among, min(count + 1, len(among)))  # one of them may be the clip's own
+    rows = zip(queries, np.array(list(targets))[found].tolist(), strict=True)
     return {(clip, other) for clip, others in rows for other in others if other != clip}

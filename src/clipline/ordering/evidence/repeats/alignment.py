@@ -99,7 +99,7 @@ class Pictures(Signal):
         return cls(first * step_seconds, step_seconds, np.column_stack([frames.rows, ~frames.spoilt]))
 
     def fits(self, other: Self) -> np.ndarray:
-        ours, theirs = _lively(self.values[:, :-1], other.values[:, :-1])
+        ours, theirs = lively(self.values[:, :-1], other.values[:, :-1])
         our_use, their_use = self.values[:, -1:].astype(float), other.values[:, -1:].astype(float)
         ours, theirs = ours * our_use, theirs * their_use
         count = _slid(our_use, their_use).round()
@@ -138,19 +138,19 @@ class Waveform(Signal):
 
 def runs_on(before: Footage, after: Footage) -> bool:
     """Whether motion goes on across the seam so plainly that neither clip needs another explanation."""
-    tail, head = _lively(before.tail.rows, after.head.rows)
+    tail, head = lively(before.ends.tail.rows, after.ends.head.rows)
     if min(len(tail), len(head)) < 2:
         return False
     across = ((tail[-1] - head[0]) ** 2).sum()
     step = max(_squared_steps(tail[-4:]).max(), _squared_steps(head[:4]).max())
-    earlier = tail[before.tail.seconds >= before.tail.seconds[-1] - MOVE_ON_SECONDS][0]
-    later = head[after.head.seconds <= MOVE_ON_SECONDS][-1]
+    earlier = tail[before.ends.tail.seconds >= before.ends.tail.seconds[-1] - MOVE_ON_SECONDS][0]
+    later = head[after.ends.head.seconds <= MOVE_ON_SECONDS][-1]
     moved_on = min(((earlier - head[0]) ** 2).sum(), ((later - tail[-1]) ** 2).sum())
-    is_blank = before.tail.rows[-1].std() < 5
+    is_blank = before.ends.tail.rows[-1].std() < 5
     return bool(across < SEAM_STEPS * step and moved_on > MOVE_ON * (across + PICTURE_NOISE) and not is_blank)
 
 
-def _lively(ours: np.ndarray, theirs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def lively(ours: np.ndarray, theirs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The cells that change most, weighted by how much, so that a small mover is not lost in a still scene."""
     samples = [rows[:: 1 + len(rows) // 500] for rows in (ours, theirs)]
     change = np.add(*(rows.var(0, dtype=np.float32) for rows in samples)) + 0.1

@@ -32,25 +32,28 @@ class Candidate:
 
 def copies(clips: Sequence[Footage]) -> Iterator[Candidate]:
     """Clips of one length whose first and last frames look the same. Damage may have spoilt one of the two."""
-    edges = {clip: np.stack([clip.head.rows[0], clip.tail.rows[-1]]) for clip in clips}
+    edges = {clip: np.stack([clip.ends.head.rows[0], clip.ends.tail.rows[-1]]) for clip in clips}
     rows = {clip: np.hstack([*_coarse(frames), 100 * clip.seconds])[None] for clip, frames in edges.items()}
     for a, b in dict.fromkeys(tuple(sorted(pair, key=lambda clip: clip.number)) for pair in _nearest(rows, rows)):
-        first_is_same = _same_frames(a.head.rows[:1], b.head.rows[:2]).any()
-        last_is_same = _same_frames(a.tail.rows[-3:], b.tail.rows[-3:]).any()
-        enough = any if a.has_damaged_ends or b.has_damaged_ends else all
+        first_is_same = _same_frames(a.ends.head.rows[:1], b.ends.head.rows[:2]).any()
+        last_is_same = _same_frames(a.ends.tail.rows[-3:], b.ends.tail.rows[-3:]).any()
+        enough = any if a.ends.damaged or b.ends.damaged else all
         if abs(a.seconds - b.seconds) < SLACK_SECONDS and enough([first_is_same, last_is_same]):
             yield Candidate(a, b, -SLACK_SECONDS, SLACK_SECONDS)
 
 
 def neighbours(clips: Sequence[Footage]) -> Iterator[Candidate]:
     """For each clip, a few whose first seconds are most like its last frame, or sound most like its last seconds."""
-    lasts = {clip: _coarse(clip.tail.rows[-1:]) for clip in clips}
-    heads = {clip: _coarse(clip.head.rows) for clip in clips}
-    tail_sounds = {clip: _spectrum(clip.tail_sound) for clip in clips if clip.tail_sound.any()}
-    head_sounds = {clip: _spectrum(clip.head_sound) for clip in clips if clip.head_sound.any()}
+    lasts = {clip: _coarse(clip.ends.tail.rows[-1:]) for clip in clips}
+    heads = {clip: _coarse(clip.ends.head.rows) for clip in clips}
+    tail_sounds = {clip: _spectrum(clip.ends.tail_sound) for clip in clips if clip.ends.tail_sound.any()}
+    head_sounds = {clip: _spectrum(clip.ends.head_sound) for clip in clips if clip.ends.head_sound.any()}
     for before, after in dict.fromkeys([*_nearest(lasts, heads), *_nearest(tail_sounds, head_sounds)]):
-        last, first = before.tail.rows[-1].astype(np.int16), after.head.rows[0].astype(np.int16)
-        distances = np.abs(after.head.rows - last).mean(1).min(), np.abs(before.tail.rows - first).mean(1).min()
+        last, first = before.ends.tail.rows[-1].astype(np.int16), after.ends.head.rows[0].astype(np.int16)
+        distances = (
+            np.abs(after.ends.head.rows - last).mean(1).min(),
+            np.abs(before.ends.tail.rows - first).mean(1).min(),
+        )
         if max(distances) < NEARBY_FRAME:
             yield Candidate(before, after, before.seconds - SECONDS, before.seconds)
 
@@ -60,7 +63,7 @@ def inside(landmarks: Mapping[Footage, Strip], clips: Sequence[Footage]) -> Iter
     outers = {clip: _showing(strip) for clip, strip in landmarks.items()}
     coarse = {clip: _coarse(strip.rows) for clip, strip in outers.items()}
     offsets: dict[tuple[Footage, Footage], list[float]] = defaultdict(list)
-    for ends in {clip: _showing(clip.head) for clip in clips}, {clip: _showing(clip.tail) for clip in clips}:
+    for ends in {clip: _showing(clip.ends.head) for clip in clips}, {clip: _showing(clip.ends.tail) for clip in clips}:
         for inner, outer in _nearest({clip: _coarse(end.rows) for clip, end in ends.items()}, coarse):
             theirs, ours = _same_frames(outers[outer].rows, ends[inner].rows).nonzero()
             offsets[outer, inner] += (outers[outer].seconds[theirs] - ends[inner].seconds[ours]).tolist()

@@ -13,7 +13,8 @@ from clipline.media.container import Source
 from clipline.media.segments import Reader
 from clipline.media.sound import Sound
 from clipline.media.video import Frame, Video
-from clipline.ordering.ends import SAMPLE_RATE, SECONDS, SIZE, Ends
+from clipline.ordering.cues.thumbnails import grey
+from clipline.ordering.ends import SAMPLE_RATE, SECONDS, SIZE, Ends, Form, read_ends
 
 SOUND_RATE = 4000
 # A clip of up to this length is decoded once and whole, whatever part of it is wanted.
@@ -38,38 +39,67 @@ class Strip:
         return self[(np.searchsorted(self.seconds, seconds, "right") - 1).clip(0)]
 
 
+@dataclass(frozen=True, eq=False)
+class GreyEnds:
+    """What the search for repeats keeps of a clip's ends."""
+
+    form: Form
+    digest: str
+    damaged: bool
+    head: Strip
+    tail: Strip
+    head_sound: np.ndarray
+    tail_sound: np.ndarray
+    frame_seconds: float
+
+    @classmethod
+    def of(cls, ends: Ends) -> "GreyEnds":
+        head = _undamaged(ends.head.lag_seconds, ends.head.pictures)
+        tail = _undamaged((ends.last_frame_seconds - ends.tail.lag_seconds[::-1]).clip(0), ends.tail.pictures[::-1])
+        sounds = _thinned(ends.head.sound), _thinned(ends.tail.sound[::-1])
+        frame_seconds = _usual_step(head.seconds, ends.form.frame_seconds)
+        return cls(ends.form, ends.digest, ends.damaged, head, tail, *sounds, frame_seconds)
+
+    @property
+    def has_sound(self) -> bool:
+        return bool(len(self.head_sound) or len(self.tail_sound))
+
+
 class Footage:
-    def __init__(self, number: int, clip: Clip, ends: Ends, store: Store) -> None:
-        self.number, self.clip, self._store = number, clip, store
-        self.form, self.seconds, self.digest = ends.form, ends.form.seconds, ends.digest
-        last_start = ends.last_frame_seconds
-        self.head = _undamaged(ends.head.lag_seconds, ends.head.pictures)
-        self.tail = _undamaged((last_start - ends.tail.lag_seconds[::-1]).clip(0), ends.tail.pictures[::-1])
-        self.frame_seconds = _usual_step(self.head.seconds, ends.form.frame_seconds)
-        self.has_sound = bool(len(ends.head.sound) or len(ends.tail.sound))
-        self.head_sound = _thinned(ends.head.sound)
-        self.tail_sound = _thinned(ends.tail.sound[::-1])
-        self.has_damaged_ends = ends.damaged
-        self._decoded_whole = self.seconds <= SHORT_SECONDS
+    def __init__(self, number: int, clip: Clip, seconds: float, store: Store) -> None:
+        self.number, self.clip, self.seconds, self._store = number, clip, seconds, store
+        self._ends: GreyEnds | None = None
+        self._decoded_whole = seconds <= SHORT_SECONDS
+
+    @property
+    def ends(self) -> GreyEnds:
+        """Read when first needed, which for most clips inside a run is never."""
+        if self._ends is None:
+            ends = GreyEnds.of(read_ends(Reader(self.clip), self._store))
+            self.seconds = ends.form.seconds  # it differs from a glance's only in a damaged clip
+            self._ends = ends
+        return self._ends
 
     def strip(self, start_seconds: float, end_seconds: float) -> Strip:
         """At least the frames of this stretch."""
-        if not self.has_damaged_ends and min(end_seconds, self.seconds - SECONDS) <= max(start_seconds, SECONDS) + 1e-3:
-            return _joined(self.head[self.head.seconds < self.tail.seconds[0] - 1e-3], self.tail)
+        ends = self.ends
+        if not ends.damaged and min(end_seconds, self.seconds - SECONDS) <= max(start_seconds, SECONDS) + 1e-3:
+            return _joined(ends.head[ends.head.seconds < ends.tail.seconds[0] - 1e-3], ends.tail)
         if self._decoded_whole:
             start_seconds, end_seconds = 0, self.seconds
         span = max(0, int(start_seconds)), int(min(end_seconds, self.seconds)) + 1
         return Strip(**self._store.fetch_one(self.clip, ("thumbnails", span), lambda: self._decode(*span)).arrays)
 
     def edges(self) -> Strip:
-        return _joined(self.head[:1], self.tail[-1:])
+        return _joined(self.ends.head[:1], self.ends.tail[-1:])
 
     def landmarks(self, spacing_seconds: float) -> Strip:
         """Frames from all over the clip, less than this far apart. Keyframes spare decoding, if there are enough."""
-        if not self._decoded_whole:
+        if self.seconds > 2 * SECONDS or self._ends is None:
             keys = Strip(**self._store.fetch_one(self.clip, ("keyframes",), self._decode_keyframes).arrays)
             if len(keys.seconds) and np.diff([0, *keys.seconds, self.seconds]).max() <= spacing_seconds + 1e-3:
-                return _joined(keys[np.diff(keys.seconds // (spacing_seconds / 4), prepend=-1) > 0], self.tail[-1:])
+                keys = keys[np.diff(keys.seconds // (spacing_seconds / 4), prepend=-1) > 0]
+                return _joined(keys, self._ends.tail[-1:]) if self._ends else keys
             self._decoded_whole = True
         times = np.append(np.arange(0, self.seconds, spacing_seconds / 2), self.seconds)
         return self.strip(0, self.seconds).on_screen(times)
@@ -94,7 +124,7 @@ def _entry(video: Video, frames: Iterable[Frame]) -> Entry:
     seconds, rows, keyframes, damaged, damage = [], bytearray(), [], [], None
     for index, frame in enumerate(frames):
         seconds.append(frame.start_seconds)
-        rows += _grey(video.pixels(frame, SIZE, SIZE)[None]).tobytes()
+        rows += grey(video.pixels(frame, SIZE, SIZE)[None]).tobytes()
         if frame.picture.key_frame:
             keyframes.append(index)
         if video.source.damage:
@@ -115,15 +145,11 @@ def _usual_step(seconds: np.ndarray, stated: float) -> float:
 
 
 def _undamaged(seconds: np.ndarray, pictures: np.ndarray) -> Strip:
-    return Strip(seconds.astype(float), _grey(pictures), np.zeros(len(seconds), bool))
+    return Strip(seconds.astype(float), grey(pictures), np.zeros(len(seconds), bool))
 
 
 def _joined(early: Strip, late: Strip) -> Strip:
     return Strip(*(np.concatenate([vars(early)[name], vars(late)[name]]) for name in vars(early)))
-
-
-def _grey(pictures: np.ndarray) -> np.ndarray:
-    return (pictures @ np.array([0.3, 0.5, 0.2], np.float32)).round().astype(np.uint8).reshape(len(pictures), -1)
 
 
 def _thinned(sound: np.ndarray) -> np.ndarray:

@@ -1,7 +1,7 @@
 """All that the clips of a pile share. The ends are searched first, and more only where they leave a join open."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -31,9 +31,14 @@ class Repeats:
     versions: set[Pair] = field(default_factory=set)  # clips that show the same footage in part, and are both kept
 
 
-def find_repeats(clips: Sequence[Footage], *, everywhere: bool) -> Repeats:
-    """With `everywhere`, all of each clip is searched, and not only clips with an end that nothing explains."""
-    search = _Search(clips)
+def find_repeats(
+    clips: Sequence[Footage], opened: Sequence[int], settled: Mapping[int, int], *, everywhere: bool
+) -> Repeats:
+    """Clips that are not `opened` lie between `settled` links, and are searched only for a lone clip inside them.
+
+    With `everywhere`, all of each clip is searched, and not only clips with an end that nothing explains.
+    """
+    search = _Search(clips, opened, settled)
     # A clip that is dropped may have hidden others from the search, so it goes on among those that are left.
     while len(kept := search.kept()) > 1:
         search.examine(candidates.copies(kept))
@@ -45,9 +50,11 @@ def find_repeats(clips: Sequence[Footage], *, everywhere: bool) -> Repeats:
 
 
 class _Search:
-    def __init__(self, clips: Sequence[Footage]) -> None:
-        self.clips = clips
-        self.found: list[Shared] = list(_identical(clips))
+    def __init__(self, clips: Sequence[Footage], opened: Sequence[int], settled: Mapping[int, int]) -> None:
+        self.clips = [clips[number] for number in opened]
+        self.inside_runs = [clips[number] for number in sorted(settled.keys() - opened)]
+        self.settled = {clips[before]: clips[after] for before, after in settled.items()}
+        self.found: list[Shared] = list(_identical(self.clips))
         self.identical = {match.inner for match in self.found}
         self.touching: set[tuple[Footage, Footage]] = set()
         self._examined: dict[tuple[Footage, Footage], list[tuple[float, float]]] = defaultdict(list)
@@ -58,7 +65,7 @@ class _Search:
         return [clip for clip in self.clips if clip.number not in copies]
 
     def at_the_ends(self, clips: list[Footage]) -> None:
-        proposed = list(candidates.neighbours(clips))
+        proposed = [pair for pair in candidates.neighbours(clips) if self.settled.get(pair.outer) is not pair.inner]
         self.examine(proposed)
         pairs = [(candidate.outer, candidate.inner) for candidate in proposed]
         self.touching |= {pair for pair in pairs if frozenset(pair) not in self._sharing and runs_on(*pair)}
@@ -67,8 +74,8 @@ class _Search:
         """A long overlap leaves one clip's tail and another's head open, and an excerpt both of its own ends."""
         joins = [*self.touching, *((m.outer, m.inner) for m in self._trusted() if m.kind == "overlap")]
         kept = set(clips)
-        open_tails = kept - {before for before, after in joins if after in kept}
-        open_heads = kept - {after for before, after in joins if before in kept}
+        open_tails = kept - {before for before, after in joins if after in kept} - self.settled.keys()
+        open_heads = kept - {after for before, after in joins if before in kept} - set(self.settled.values())
         if len(open_tails) <= 1 and not everywhere:
             return
         shortest_alone = min((clip.seconds for clip in open_tails & open_heads), default=float("inf"))
@@ -85,8 +92,9 @@ class _Search:
             could_hold = is_searched(outer) and outer.seconds > inner.seconds + SLACK_SECONDS
             return inner in open_heads or inner in open_tails or could_hold
 
-        strips = track(parallel_map(landmarks, clips), "Looking for repeats", len(clips))
-        self.examine(filter(is_open, candidates.inside(dict(zip(clips, strips, strict=True)), clips)))
+        outers = [*clips, *filter(is_searched, self.inside_runs)]
+        strips = track(parallel_map(landmarks, outers), "Looking for repeats", len(outers))
+        self.examine(filter(is_open, candidates.inside(dict(zip(outers, strips, strict=True)), clips)))
 
     def examine(self, proposed: Iterable[Candidate]) -> None:
         new = list(filter(self._is_new, proposed))
@@ -127,32 +135,36 @@ class _Search:
     def _trusted(self) -> list[Shared]:
         """Without those in footage that loops."""
         links = [(m.outer, m.inner, m.offset_seconds) for m in self.found if m.proved]
-        links += [(before, after, before.seconds) for before, after in _closest(self.touching)]
+        links += [(before, after, before.seconds) for before, after in _closest(self.touching, self.settled)]
         looping = _looping(links)
         return [m for m in self.found if m.inner in self.identical or not {m.outer, m.inner} & looping]
 
 
 def _identical(clips: Sequence[Footage]) -> Iterable[Shared]:
     """Equal packets at equal times need no further proof."""
-    alike = Counter(clip.digest for clip in clips)
-    suspects = [clip for clip in clips if alike[clip.digest] > 1]
+    alike = Counter(clip.ends.digest for clip in clips)
+    suspects = [clip for clip in clips if alike[clip.ends.digest] > 1]
     sets = defaultdict(list)
     for clip, digest in zip(suspects, parallel_map(lambda c: packets_digest(c.clip.path), suspects), strict=True):
-        sets[clip.digest, digest].append(clip)
+        sets[clip.ends.digest, digest].append(clip)
     for same in sets.values():
         best = max(same, key=lambda clip: encoding_of(clip.clip.path).streams)
         yield from (Shared("copy", best, clip, 0.0, proved=True) for clip in same if clip is not best)
 
 
-def _closest(touching: set[tuple[Footage, Footage]]) -> list[tuple[Footage, Footage]]:
+def _closest(touching: set[tuple[Footage, Footage]], settled: dict[Footage, Footage]) -> list[tuple[Footage, Footage]]:
     """One join for each end. In slow footage, a piece may also seem to run on into one that is further off."""
 
     def distance(pair: tuple[Footage, Footage]) -> tuple[float, int, int]:
         before, after = pair
-        return float(np.abs(before.tail.rows[-1] - after.head.rows[0].astype(float)).sum()), before.number, after.number
+        return (
+            float(np.abs(before.ends.tail.rows[-1] - after.ends.head.rows[0].astype(float)).sum()),
+            before.number,
+            after.number,
+        )
 
-    successor: dict[Footage, Footage] = {}
-    followers = set()
+    successor = dict(settled)
+    followers = set(settled.values())
     for before, after in sorted(touching, key=distance):
         if before not in successor and after not in followers:
             successor[before] = after

@@ -34,10 +34,10 @@ def holds_pictures(kept: Footage, dropped: Footage, shift_seconds: float, from_s
     ours, theirs = Video(Source(dropped.clip.path)), Video(Source(kept.clip.path))
     if (ours.transfer in TRANSFERS) != (theirs.transfer in TRANSFERS):
         return False
-    size = _canvas(ours, theirs, dropped.form.width / dropped.form.height)
+    size = _canvas(ours, theirs, dropped.ends.form.width / dropped.ends.form.height)
     strip = dropped.strip(from_seconds, dropped.seconds)
-    reach = 1.5 * max(kept.frame_seconds, dropped.frame_seconds)
-    same_rate = math.isclose(kept.frame_seconds, dropped.frame_seconds, rel_tol=0.02)
+    reach = 1.5 * max(kept.ends.frame_seconds, dropped.ends.frame_seconds)
+    same_rate = math.isclose(kept.ends.frame_seconds, dropped.ends.frame_seconds, rel_tol=0.02)
     coming = theirs.frames(max(0, from_seconds + shift_seconds - reach))
     nearby: deque[Frame] = deque()
     lasting: np.ndarray | float = 0.0
@@ -49,7 +49,7 @@ def holds_pictures(kept: Footage, dropped: Footage, shift_seconds: float, from_s
         planes = _planes(ours, frame, *size)
         others = sorted(nearby, key=lambda other: abs(other.start_seconds - seconds))
         # In slow motion a neighbour would pass too. It may stand in only where a change of rate has moved frames.
-        if same_rate and others and abs(others[0].start_seconds - seconds) < dropped.frame_seconds / 4:
+        if same_rate and others and abs(others[0].start_seconds - seconds) < dropped.ends.frame_seconds / 4:
             del others[1:]
         if not others:
             return False

@@ -46,9 +46,9 @@ def _judged(a: Footage, b: Footage, fit: Fit) -> Shared | None:
     beyond = offset + inner.seconds - outer.seconds
     if offset < SLACK_SECONDS and abs(beyond) < SLACK_SECONDS:
         return _copy(outer, inner, offset)
-    if beyond < inner.frame_seconds / 2:
+    if beyond < inner.ends.frame_seconds / 2:
         return _excerpt(outer, inner, offset)
-    if offset < outer.frame_seconds / 2:
+    if offset < outer.ends.frame_seconds / 2:
         return _excerpt(inner, outer, 0.0)
     cut = _frame_start(outer, offset)
     return Shared("overlap", outer, inner, cut, _holds(inner, outer, -cut, cut + 1e-3))
@@ -70,11 +70,11 @@ class _Pair:
 
     def fit_of_sound(self) -> Fit | None:
         """Where pictures are still or loop, the sound can still show what is repeated."""
-        if not (self.a.has_sound and self.b.has_sound):
+        if not (self.a.ends.has_sound and self.b.ends.has_sound):
             return None
         if self.earliest >= self.a.seconds - SECONDS - 1e-3:  # a first look costs no decoding
-            tail_start = self.a.seconds - len(self.a.tail_sound) / SOUND_RATE
-            tail, head = Waveform.of(self.a.tail_sound, tail_start), Waveform.of(self.b.head_sound, 0)
+            tail_start = self.a.seconds - len(self.a.ends.tail_sound) / SOUND_RATE
+            tail, head = Waveform.of(self.a.ends.tail_sound, tail_start), Waveform.of(self.b.ends.head_sound, 0)
             if not tail.best_fit(head, -np.inf, np.inf):
                 return None
         spans = zip((self.a, self.b), self._spans(CONTEXT_SECONDS), strict=True)
@@ -123,7 +123,7 @@ class _Pair:
         return [(max(0, start - context), min(clip.seconds, end + context)) for clip, (start, end) in spans]
 
     def _pictures(self, context: float) -> list[Pictures]:
-        step = min(self.a.frame_seconds, self.b.frame_seconds)
+        step = min(self.a.ends.frame_seconds, self.b.ends.frame_seconds)
         spans = zip((self.a, self.b), self._spans(context), strict=True)
         return [Pictures.of(clip, start, end, step) for clip, (start, end) in spans]
 
@@ -152,7 +152,7 @@ def _worth(clip: Footage) -> tuple[object, ...]:
     """The best copy is undamaged, then has the most picture, then the most sound and other streams."""
     encoding = encoding_of(clip.clip.path)
     size = round(np.log(_pixels(clip)) / -np.log(SAME_SIZE))
-    rate = round(1 / clip.frame_seconds)
+    rate = round(1 / clip.ends.frame_seconds)
     return not _is_damaged(clip), size, rate, encoding.channels, encoding.streams, encoding.bit_rate
 
 
@@ -164,7 +164,7 @@ def _may_stand_for(kept: Footage, dropped: Footage) -> bool:
 
 
 def _pixels(clip: Footage) -> float:
-    return clip.form.width * clip.form.height
+    return clip.ends.form.width * clip.ends.form.height
 
 
 def _is_damaged(clip: Footage) -> bool:
@@ -175,4 +175,4 @@ def _frame_start(clip: Footage, seconds: float) -> float:
     """The start of the frame nearest this time, if one is close. The clip keeps at least its first frame."""
     starts = clip.strip(seconds, clip.seconds).seconds
     nearest = float(starts[np.abs(starts - seconds).argmin()])
-    return nearest if nearest > 0 and abs(nearest - seconds) < 0.6 * clip.form.frame_seconds else seconds
+    return nearest if nearest > 0 and abs(nearest - seconds) < 0.6 * clip.ends.form.frame_seconds else seconds
