@@ -113,7 +113,7 @@ def each_readable(
 
 def ahead(items: Iterator[Item], count: int) -> Iterator[Item]:
     """The same items, made on another thread `count` at a time while the caller works on the ones before."""
-    with ThreadPoolExecutor(1) as pool:
+    with _threads(1) as pool:
         coming = pool.submit(list, islice(items, count))
         while ready := coming.result():
             coming = pool.submit(list, islice(items, count))
@@ -123,14 +123,26 @@ def ahead(items: Iterator[Item], count: int) -> Iterator[Item]:
 def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """`map` on one thread a core. It reads only a little ahead, so a stream of any length fits in memory."""
     workers = cores()
-    pool = ThreadPoolExecutor(workers)
     running: deque[Future[Result]] = deque()
-    try:
+    with _threads(workers) as pool:
         for item in items:
             running.append(pool.submit(function, item))
             if len(running) > 3 * workers:
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
+
+
+@contextmanager
+def _threads(count: int) -> Iterator[ThreadPoolExecutor]:
+    """A pool for a generator."""
+    pool = ThreadPoolExecutor(count)
+    waits = True
+    try:
+        yield pool
+    except GeneratorExit:
+        # The garbage collector may close it while this thread holds the lock that waiting for another needs.
+        waits = False
+        raise
     finally:
-        pool.shutdown(cancel_futures=True)
+        pool.shutdown(wait=waits, cancel_futures=True)
