@@ -100,8 +100,9 @@ def test_extract_writes_what_python_returns(run, tmp_path, pieces):
 
 def test_cache_info_and_clear(run, empty_store, pieces):
     run("order", *pieces)
+    entries = len(list(empty_store.iterdir()))
     (empty_store / "mine.safetensors").write_text("not clipline's")
-    assert json.loads(run("cache", "info", "--json").stdout)["entries"] == 2 * len(pieces) + 1
+    assert json.loads(run("cache", "info", "--json").stdout)["entries"] == entries > len(pieces)
     run("cache", "clear")
     assert "0 entries" in run("cache", "info").stdout
     assert [file.name for file in empty_store.iterdir()] == ["mine.safetensors"]

@@ -3,6 +3,7 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
+import safetensors.numpy
 from footage import SAMPLE_RATE, film, flat, melody, panning, write_video
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -162,10 +163,13 @@ def test_both_terms_of_the_default_model_run_and_tell_clips_apart(pieces):
 
 
 def test_the_backbone_runs_only_where_seams_leave_doubt(empty_store, two_terms, pieces, unrelated):
+    def with_features():
+        return sum("features" in safetensors.numpy.load_file(entry) for entry in empty_store.iterdir())
+
     assert clipline.order(pieces, model=two_terms).paths == pieces
-    assert len(list(empty_store.iterdir())) == 2 * len(pieces) + 1  # their ends and clocks, and what those say
+    assert with_features() == 0
     clipline.order(unrelated[0], model=two_terms, content_only=True)
-    assert len(list(empty_store.iterdir())) == 2 * len(pieces) + 2 + 2 * len(unrelated[0])
+    assert with_features() == len(unrelated[0])
 
 
 @pytest.mark.parametrize(

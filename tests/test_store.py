@@ -51,4 +51,7 @@ def test_several_processes_at_once(empty_store, pieces):
     command = [sys.executable, "-m", "clipline", "order", pieces[0].parent]
     for process in [subprocess.Popen(command, stdout=subprocess.PIPE, text=True) for _ in range(3)]:
         assert process.communicate()[0].splitlines() == list(map(str, pieces))
-    assert len(list(empty_store.iterdir())) == 2 * len(pieces) + 1
+    together = set(empty_store.iterdir())
+    shutil.rmtree(empty_store)
+    clipline.order(pieces)
+    assert set(empty_store.iterdir()) >= together

@@ -19,7 +19,7 @@ from clipline.ordering.ends import read_ends
 from clipline.ordering.evidence.content import Content
 from clipline.ordering.links import Links
 from clipline.ordering.pile import Pile
-from clipline.work import parallel_map
+from clipline.work import parallel_map, track
 
 Keys = dict[Path, str]
 
@@ -49,7 +49,8 @@ def _ways_to_know(files: Sequence[Path]) -> Iterator[Keys]:
         read_with = {file: [file, *companions_of(file)] for file in files}
         if all(is_settled(file) for some in read_with.values() for file in some):
             yield {file: digest(file.stat().st_dev, *map(file_state, some)) for file, some in read_with.items()}
-        yield dict(zip(files, parallel_map(lambda file: Clip(file).content_key(), files), strict=True))
+        keys = parallel_map(lambda file: Clip(file).content_key(), files)
+        yield dict(zip(files, track(keys, "Reading clips", len(files)), strict=True))
 
 
 def _name(keys: Keys, settings: object) -> str:
