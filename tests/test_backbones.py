@@ -1,5 +1,8 @@
 import json
 import shutil
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import av
@@ -13,10 +16,16 @@ from footage import film, flat, melody, write_video
 from PIL import Image
 
 import clipline
-from clipline.features import Backbone, Extractor, Frames, list_backbones, register_backbone
+from clipline.features import Backbone, Extractor, Frames, FrameSequence, list_backbones, register_backbone
+from clipline.features.batching import Batcher
 from clipline.features.devices import TorchNetwork
+from clipline.features.hub import revision_of
+from clipline.features.networks import vjepa, xclip
 
 BUILT_IN = {backbone.name: backbone for backbone in list_backbones() if backbone.revision}
+# These two are 2 GB together, so tiny ones are tested in their place. benchmarks/xclip.py checks the real X-CLIP.
+XCLIP = BUILT_IN.pop("microsoft/xclip-base-patch32")
+VJEPA = BUILT_IN.pop("facebook/vjepa2-vitl-fpc64-256")
 GLOVE = {"the": np.full(300, 1.0), "door": np.arange(300.0), "n't": np.full(300, 5.0)}
 IMAGENET = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
 
@@ -88,6 +97,63 @@ def test_the_gpus_runner_agrees_on_the_cpu():
     backbone = BUILT_IN["timm/resnet50.tv_in1k"]
     rows, exported = backbone.reads.examples(), Extractor(precision="fp32", device="cpu").loaded["I"]
     assert cosines(TorchNetwork(backbone.network, "cpu", half=False)(rows), exported.each(rows)).min() > 0.99999
+
+
+@pytest.fixture
+def pretend_gpu(monkeypatch):
+    """The GPU's path through clipline, on the CPU. Gives the threads that were asked which GPU is theirs."""
+    asked = []
+    monkeypatch.setattr("clipline.features.devices._has_cuda", lambda: True)
+    monkeypatch.setattr(
+        "clipline.features.loaded.current_gpu", lambda: asked.append(threading.current_thread()) or "cpu"
+    )
+    return asked
+
+
+def test_a_gpu_gets_batches_of_segments_and_the_device_of_the_thread_that_loads(pretend_gpu, tmp_path):
+    shapes = []
+
+    class Brightness(torch.nn.Module):
+        def forward(self, pixels):
+            shapes.append(pixels.shape[:2])
+            return pixels.float().mean((1, 2, 3))
+
+    register_backbone(Backbone(name="level", modality="R", channels=3, reads=FrameSequence(8), network=Brightness))
+    extractor = Extractor("R", backbones={"R": "level"}, precision="fp32", device="cuda")
+    shapes.clear()
+    levels = np.arange(20, 240, 10)
+    features = extractor(write_video(tmp_path / "a.mp4", flat(levels.repeat(16)[:-8])))
+    np.testing.assert_allclose(features["R"][:, 0], levels, atol=3)
+    assert max(rows for rows, _ in shapes) >= 8
+    assert [rows for rows, frames in shapes if frames != 4] == [1]  # the short last segment is not padded
+    assert pretend_gpu == [threading.current_thread()]
+
+
+def test_rows_that_arrive_during_a_batch_share_the_next():
+    sizes, busy = [], threading.Event()
+
+    def slow_double(rows):
+        busy.set()
+        time.sleep(0 if sizes else 1)
+        sizes.append(len(rows))
+        return 2 * rows
+
+    batcher = Batcher(slow_double)
+    clips = [[np.full((count, 1), 100 * clip + count) for count in (9, 11)] for clip in range(12)]
+    with ThreadPoolExecutor(len(clips)) as pool:
+        first = pool.submit(batcher, clips[0])
+        busy.wait()
+        others = list(pool.map(batcher, clips[1:]))
+    outputs = [first.result(), *others]
+    assert [[part.tolist() for part in clip] for clip in outputs] == [[(2 * p).tolist() for p in c] for c in clips]
+    assert sizes == [20, 128, 92]
+
+
+def test_a_batch_that_fails_reaches_its_caller_and_spoils_no_other():
+    batcher = Batcher(np.linalg.inv)
+    with pytest.raises(np.linalg.LinAlgError):
+        batcher([np.zeros((1, 2, 2))])
+    np.testing.assert_allclose(batcher([2 * np.eye(2)[None]])[0], [np.eye(2) / 2])
 
 
 @pytest.mark.parametrize(("modalities", "channels"), [("PI", 4096), ("API", 4352), ("APIS", 4652), ("APIR", 6400)])
@@ -185,14 +251,71 @@ def test_modality_i_is_timms_resnet_on_squashed_frames(examples):
         )
 
 
-def test_int8_that_is_inexact_here_gives_way_to_fp32_visibly(clip, tmp_path):
+@pytest.fixture(scope="module")
+def tiny_xclip(tmp_path_factory):
+    """transformers' model, and the folder that it is saved in."""
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 64, "intermediate_size": 128, "num_attention_heads": 2, "num_hidden_layers": 2}
+    config = transformers.XCLIPConfig(
+        text_config=sizes | {"eos_token_id": 2},  # as published, though the end mark is another token
+        vision_config=sizes | {"mit_hidden_size": 32, "mit_intermediate_size": 64},
+        projection_dim=32,
+    )
+    model = transformers.XCLIPModel(config).eval()
+    for name, weights in model.named_parameters():
+        if name.endswith("mit.position_embedding"):  # at its initial size, a frame's place would hardly show
+            torch.nn.init.normal_(weights)
+    model.save_pretrained(folder := tmp_path_factory.mktemp("xclip"))
+    return model, str(folder)
+
+
+@torch.no_grad()
+def test_a_tiny_xclip_sees_as_that_of_transformers(tiny_xclip, clip):
+    model, folder = tiny_xclip
+    network = xclip.VideoEncoder(folder).eval()
+    register_backbone(replace(XCLIP, name="tiny xclip", channels=32, network=lambda: network, revision=None))
+    extractor = Extractor("R", backbones={"R": "tiny xclip"}, frames_per_segment=16, device="cpu")
+    frames = XCLIP.reads.examples().reshape(8, 224, 224, 3)
+    for count in 1, 2, 8:
+        seen = normalised(frames[:count].repeat(8 // count, 0), 255, *IMAGENET)
+        expected = model.get_video_features(seen[None]).pooler_output
+        torch.testing.assert_close(network(torch.from_numpy(frames[None, :count])), expected, atol=1e-4, rtol=0)
+        assert cosines(extractor.loaded["R"](frames[None, :count]), expected[0].numpy()) > 0.999
+    features = extractor(clip)
+    assert (features["R"].shape, features.precision) == ((2, 32), {"R": "int8"})
+
+
+@torch.no_grad()
+@pytest.mark.parametrize("words", ["Two cellists, playing in a café", "far too long " * 40])
+def test_a_tiny_xclip_reads_as_that_of_transformers(tiny_xclip, words):
+    model, folder = tiny_xclip
+    tokeniser = transformers.AutoTokenizer.from_pretrained(XCLIP.name, revision=revision_of(XCLIP.name))
+    expected = model.get_text_features(**tokeniser(words, truncation=True, return_tensors="pt")).pooler_output
+    actual = xclip.TextEncoder(folder).eval()(torch.from_numpy(XCLIP.text.reads.rows_of([words])))
+    torch.testing.assert_close(actual, expected, atol=1e-4, rtol=0)
+
+
+@torch.no_grad()
+def test_a_tiny_vjepa_in_the_published_layout(tmp_path):
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 24, "num_attention_heads": 1, "num_hidden_layers": 1, "pred_num_hidden_layers": 1}
+    model = transformers.VJEPA2Model(transformers.VJEPA2Config(**sizes)).eval()
+    model.save_pretrained(tmp_path)
+    pixels = VJEPA.reads.examples()[:1]
+    expected = model.get_vision_features(normalised(pixels[0], 255, *IMAGENET)[None]).mean(1)
+    actual = TorchNetwork(lambda: vjepa.VideoEncoder(str(tmp_path)), "cpu", half=False)(pixels)
+    np.testing.assert_allclose(actual, expected, atol=1e-4)
+
+
+def test_int8_that_is_inexact_here_gives_way_to_fp32_visibly(clip, tmp_path, monkeypatch):
     sound = BUILT_IN["timm/resnet50.tv_in1k"]
     (tmp_path / "ranges.json").write_text(
         json.dumps(dict.fromkeys(json.loads(sound.int8_ranges.read_text()), (0, 1e3)))
     )
-    register_backbone(replace(sound, name="saturating", int8_ranges=tmp_path / "ranges.json", revision=None))
+    saturating = replace(sound, int8_ranges=tmp_path / "ranges.json")  # under its own name, to share the fp32 export
+    monkeypatch.setattr("clipline.features.extractor.get_backbone", lambda _: saturating)
     with pytest.warns(clipline.CliplineWarning, match="int8 is inexact on this CPU"):
-        features = clipline.extract(clip, backbones={"I": "saturating"})
+        features = clipline.extract(clip)
     assert features.precision == {"I": "fp32"}
     np.testing.assert_allclose(features["I"], clipline.extract(clip, precision="fp32")["I"], atol=1e-4)
 

@@ -7,11 +7,13 @@ from pathlib import Path
 
 from clipline.cluster import Job, each_file
 from clipline.errors import ClipError, Failure
+from clipline.features.devices import Device
 from clipline.features.extractor import Extractor
 from clipline.features.result import SUFFIX, key_in
 from clipline.files.outputs import Inputs, check_outputs
 from clipline.files.writing import remove_abandoned, write_atomically
 from clipline.media.clip import Clip
+from clipline.media.companions import with_companions
 from clipline.media.segments import Reader
 
 
@@ -24,18 +26,19 @@ def extract_to_folder(
     weights: Collection[Path] = (),
     overwrite: bool = False,
     ray: str | None = None,
+    device: Device = "auto",
 ) -> tuple[list[Path], list[Failure]]:
     """The files that hold the features, and the clips that failed. A file that is up to date is left as it is."""
     present = [file for file in files if os.path.lexists(file)]
     root = Path(os.path.commonpath([_located(file).parent for file in present] or [Path.cwd()]))
     # Whether other features may be replaced is settled file by file, once they are known.
     targets = [folder / _name(file, root) for file in present]
-    check_outputs(targets, Inputs(files, weights), overwrite=True)
+    check_outputs(targets, Inputs(with_companions(files), weights), overwrite=True)
     folder.mkdir(parents=True, exist_ok=True)
     remove_abandoned(folder)
     failed: list[Failure] = []
     prepare = partial(_writer, make_extractor, root, folder.absolute(), subtitle_encoding, overwrite)
-    return [folder / name for _, name in each_file(prepare, files, "Extracting", failed, ray)], failed
+    return [folder / name for _, name in each_file(prepare, files, "Extracting", failed, ray, device)], failed
 
 
 def _writer(

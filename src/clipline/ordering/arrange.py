@@ -61,7 +61,7 @@ def order(
     check_choice("precision", precision, get_args(Precision))
     if strict and one_sequence:
         raise SettingError("one sequence joins all clips, so it cannot be strict; give only one of the two")
-    model, files = load_model(model), find_clips(paths)
+    model, files = load_model(model), find_clips(paths, or_sound=True)
     if len(files) > MAX_CLIPS:
         raise CliplineError(f"{len(files):,} clips are past the limit of {MAX_CLIPS:,}; order them in parts")
     failed: list[Failure] = []

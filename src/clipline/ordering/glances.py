@@ -14,7 +14,7 @@ from clipline.ordering.cues.thumbnails import grey
 from clipline.ordering.ends import SIZE, Form
 
 FRAMES = 5
-VERSION = 1
+VERSION = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +24,7 @@ class Glance:
     head: np.ndarray
     tail: np.ndarray
     form: Form  # with any black bars, since finding them takes frames from all over the clip
+    has_picture: bool
     digest: str
 
     @property
@@ -34,7 +35,7 @@ class Glance:
 def read_glance(clip: Clip, store: Store) -> Glance:
     arrays = store.fetch_one(clip, ("glance", VERSION), lambda: _decode(clip)).arrays
     head, tail, form = arrays["head"], arrays["tail"], arrays["form"]
-    return Glance(head, tail, Form(*form.tolist()), array_digest(head, tail, form))
+    return Glance(head, tail, Form(*form.tolist()), bool(arrays["has_picture"]), array_digest(head, tail, form))
 
 
 def _decode(clip: Clip) -> Entry:
@@ -48,4 +49,5 @@ def _decode(clip: Clip) -> Entry:
     tail = np.stack([row(frame) for frame in reversed(last)])
     if video.source.damage:  # it is reported when the clip's ends are read
         head = tail = head[:0]
-    return Entry({"head": head, "tail": tail, "form": Form.of(video, last[-1].end_seconds)})
+    form = Form.of(video, last[-1].end_seconds)
+    return Entry({"head": head, "tail": tail, "form": form, "has_picture": np.array(video.has_picture)})

@@ -12,7 +12,7 @@ from clipline.cache.store import Entry, Store
 from clipline.errors import ClipError
 from clipline.files.digests import content_digest, digest, is_settled
 from clipline.media.clip import Clip
-from clipline.media.companions import companions_of
+from clipline.media.companions import companions_of, faults_of
 from clipline.media.segments import Reader
 from clipline.media.spliced import file_state
 from clipline.ordering.ends import read_ends
@@ -48,7 +48,8 @@ def _ways_to_know(files: Sequence[Path]) -> Iterator[Keys]:
     with suppress(OSError, ClipError):  # a bad file is reported when it is read
         read_with = {file: [file, *companions_of(file)] for file in files}
         if all(is_settled(file) for some in read_with.values() for file in some):
-            yield {file: digest(file.stat().st_dev, *map(file_state, some)) for file, some in read_with.items()}
+            states = {file: [file.stat().st_dev, *map(file_state, some)] for file, some in read_with.items()}
+            yield {file: digest(state, faults_of(file)) for file, state in states.items()}
         keys = parallel_map(lambda file: Clip(file).content_key(), files)
         yield dict(zip(files, track(keys, "Reading clips", len(files)), strict=True))
 

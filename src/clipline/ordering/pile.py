@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from clipline.cache.store import Store
-from clipline.errors import Failure
+from clipline.errors import ClipError, Failure
 from clipline.files.digests import content_digest
 from clipline.media.clip import Clip
+from clipline.media.container import ONLY_SOUND
 from clipline.ordering.evidence.content import Content, gather
 from clipline.ordering.evidence.readings import in_containers
 from clipline.ordering.evidence.stream import one_stream
@@ -46,7 +47,15 @@ def of_glances(glances: dict[Path, Glance], model: Model, store: Store, *, excer
 
 
 def read_glances(files: Sequence[Path], store: Store, skipped: list[Failure] | None) -> dict[Path, Glance]:
-    return dict(each_readable(lambda file: read_glance(Clip(file), store), files, "Reading clips", skipped))
+    glances = dict(each_readable(lambda file: read_glance(Clip(file), store), files, "Reading clips", skipped))
+    # Sound alone is ordered only among its like.
+    pictured = {file: glance for file, glance in glances.items() if glance.has_picture} or glances
+    for file in glances:
+        if file not in pictured:
+            if skipped is None:
+                raise ClipError(file, ONLY_SOUND)
+            skipped.append(Failure(file, ONLY_SOUND))
+    return pictured
 
 
 def _by_content(glances: dict[Path, Glance]) -> list[Path]:
