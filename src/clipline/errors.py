@@ -49,6 +49,16 @@ def warn(message: str) -> None:
     warnings.warn(message, CliplineWarning, stacklevel=2)
 
 
+def explained(error: Exception) -> str:
+    """In one line with a remedy, also for the system's own errors."""
+    if isinstance(error, OSError):
+        place = f"{error.filename2 or error.filename}: " if error.filename else ""
+        return f"{place}{error.strerror or error}; check the path, its permissions and the free space"
+    if isinstance(error, MemoryError):
+        return "out of memory; close other programs, or give fewer files at a time"
+    return str(error)
+
+
 def check_choice(what: str, value: object, valid: Collection[object]) -> None:
     if value not in valid:
         raise SettingError(f"unknown {what} {value!r}; choose from {', '.join(map(str, valid))}")

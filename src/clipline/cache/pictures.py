@@ -12,13 +12,18 @@ from clipline.media.container import Source
 from clipline.media.stills import jpegs
 
 
-def image_tags(path: Path, wanted: Sequence[tuple[float, int]], store: Store) -> list[str]:
-    """A self-contained HTML image for each time and longer side."""
+def stored_jpegs(path: Path, wanted: Sequence[tuple[float, int]], store: Store) -> list[bytes]:
+    """A picture for each time and longer side."""
 
     def draw() -> Entry:
         made = jpegs(Source(path), wanted)
         return Entry({str(index): np.frombuffer(content, np.uint8) for index, content in enumerate(made)})
 
     arrays = store.fetch_one(Clip(path), ("jpeg", tuple(wanted)), draw).arrays
-    encoded = (base64.b64encode(arrays[str(index)].tobytes()).decode() for index in range(len(wanted)))
+    return [arrays[str(index)].tobytes() for index in range(len(wanted))]
+
+
+def image_tags(path: Path, wanted: Sequence[tuple[float, int]], store: Store) -> list[str]:
+    """The same pictures as self-contained HTML."""
+    encoded = (base64.b64encode(jpeg).decode() for jpeg in stored_jpegs(path, wanted, store))
     return [f'<img alt="" loading="lazy" src="data:image/jpeg;base64,{text}">' for text in encoded]

@@ -2,7 +2,20 @@
 
 import typer
 
-from clipline.cli import action, backbones, cache, dataset, embed, evaluate, export, extract, order, tables, train
+from clipline.cli import (
+    action,
+    backbones,
+    cache,
+    dataset,
+    embed,
+    evaluate,
+    export,
+    extract,
+    order,
+    review,
+    tables,
+    train,
+)
 from clipline.cli.terminal import reporting
 
 app = typer.Typer(
@@ -32,6 +45,7 @@ def _options(
 
 for command in (
     order.order,
+    review.review,
     export.export,
     embed.embed,
     embed.search,

@@ -13,7 +13,6 @@ from clipline.files.outputs import Inputs, check_outputs
 
 if TYPE_CHECKING:
     from clipline import Ordering
-    from clipline.export import Written
 
 Join = Annotated[Path | None, Option(metavar="DIR", description="Write one video for each recording.")]
 Report = Annotated[Path | None, Option(metavar="F.html", description="Write a page on which to check every join.")]
@@ -73,6 +72,8 @@ class Exports:
         check_outputs([file, *(folder / file.name for folder in folders if folder)], Inputs(), overwrite=True)
 
     def write(self, ordering: "Ordering") -> list[Failure]:
+        from clipline.export.summary import summary_of
+
         if not ordering.paths:
             return []
         if self.report:
@@ -94,27 +95,9 @@ class Exports:
             keep_gaps=self.keep_gaps,
             overwrite=self.overwrite,
         )
-        _say_written(written)
+        for line in summary_of(written):
+            say(line)
         return written.failed
-
-
-def _say_written(written: "Written") -> None:
-    for video in written.videos:
-        clips = "1 clip" if len(video.clips) == 1 else f"{len(video.clips):,} clips"
-        say(f"Wrote {video.path} from {clips}; {'; '.join(video.notes) or 'copied without re-encoding'}")
-    for kept in written.kept:
-        say(f"Kept {kept.path}: {kept.reason}")
-    if not written.videos:
-        return
-    if written.kept:
-        say("The new videos took the free numbers")
-    totals = written.totals
-    say(
-        f"Read {totals.read_seconds:,.2f} s: {totals.written_seconds:,.2f} s written, "
-        f"{totals.trimmed_seconds:,.2f} s trimmed as overlaps, {totals.duplicate_seconds:,.2f} s left out as duplicates"
-    )
-    if totals.without_sound:
-        say(f"No sound in {', '.join(map(str, totals.without_sound))}")
 
 
 def export(

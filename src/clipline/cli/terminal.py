@@ -12,7 +12,7 @@ from typing import Any
 
 from clipline import work
 from clipline.cli.streams import guard_streams
-from clipline.errors import CliplineError, CliplineWarning, Failure, SettingError
+from clipline.errors import CliplineError, CliplineWarning, Failure, SettingError, explained
 
 FAILED = 1
 WRONG_CALL = 2
@@ -92,16 +92,9 @@ def reporting() -> Iterator[None]:
         finally:
             bars.close()
             sys.stdout.flush()  # here, so that a full disk is reported like any other error
-    except CliplineError as error:
-        say(f"error: {error}")
+    except (CliplineError, OSError, MemoryError) as error:
+        say(f"error: {explained(error)}")
         sys.exit(WRONG_CALL if isinstance(error, SettingError) else FAILED)
-    except OSError as error:
-        place = f"{error.filename2 or error.filename}: " if error.filename else ""
-        say(f"error: {place}{error.strerror or error}; check the path, its permissions and the free space")
-        sys.exit(FAILED)
-    except MemoryError:
-        say("error: out of memory; close other programs, or give fewer files at a time")
-        sys.exit(FAILED)
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)
 

@@ -9,12 +9,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from clipline.export.names import safe_name
 from clipline.files.digests import portable_fingerprint
 from clipline.files.manifest import Companion, Piece, Recording, read_manifest, write_manifest
 from clipline.files.outputs import SUBTITLE_SUFFIXES, Inputs, check_outputs, located
 from clipline.media.discover import VIDEO_SUFFIXES
 
-RECORDING = re.compile(r"recording-(?P<number>[0-9]+)(\..*)?")
+RECORDING = re.compile(r"recording-(?P<number>[0-9]+)([. ].*)?")
 # A long manifest is saved only when it has grown by this share, or the time would grow with the square of its length.
 UNSAVED_SHARE = 0.05
 
@@ -60,11 +61,11 @@ class VideoFolder:
         check_outputs(listed, Inputs(), overwrite=overwrite, follow_links=False)
         self._numbers = itertools.count(1)
 
-    def next_stem(self, endings: list[str]) -> str:
+    def next_stem(self, endings: list[str], name: str = "") -> str:
         """The next name under which files with all these endings can be written without loss."""
         while True:
             number = next(self._numbers)
-            stem = f"recording-{number:0{self._digits}}"
+            stem = f"recording-{number:0{self._digits}} {safe_name(name)}".rstrip()
             earlier = self._earlier.get(number)
             if earlier and self._reason_to_keep(earlier):
                 continue
@@ -169,4 +170,4 @@ class VideoFolder:
 
 
 def _number(name: str) -> int:
-    return int(name.removeprefix("recording-").partition(".")[0])
+    return int(name.removeprefix("recording-").partition(".")[0].partition(" ")[0])

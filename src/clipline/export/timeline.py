@@ -28,6 +28,7 @@ def write_timeline(ordering: Ordering, out: str | os.PathLike[str], *, overwrite
     sounds = schema.Track("Sound", kind="Audio")
     start = None
     for number, cuts in enumerate(cuts_of(ordering, ordering.recordings), start=1):
+        title = _text(ordering.name_of([cut.path for cut in cuts])) or f"Recording {number}"
         for cut in cuts:
             source = Source(cut.path)
             video = Video(source)
@@ -41,7 +42,7 @@ def write_timeline(ordering: Ordering, out: str | os.PathLike[str], *, overwrite
             name = _text(cut.path.name)
             url = _address(cut.path.absolute())
             seen, heard = (schema.Clip(name, schema.ExternalReference(url, whole), used) for _ in range(2))
-            if note := cut.join.doubt if cut.join else f"Recording {number}":
+            if note := cut.join.doubt if cut.join else title:
                 moment = TimeRange(used.start_time, RationalTime(0, rate))
                 marker = schema.Marker(note, moment, "RED" if cut.join else "GREEN")
                 marker.comment = note  # Kdenlive shows this, and not the name

@@ -98,7 +98,7 @@ def _write_recording(
 
     is_lone = len(clips) == 1 and parts[0].source.is_plain
     suffix = clips[0].suffix if is_lone else suffix_for(parts)
-    stem = out.next_stem([suffix, *subtitles])
+    stem = out.next_stem([suffix, *subtitles], ordering.name_of(clips))
     video = out.path / f"{stem}{suffix}"
     if is_lone:
         copy_atomically(clips[0], video)

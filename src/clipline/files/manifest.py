@@ -45,7 +45,7 @@ class Stamp(Struct, frozen=True):
 
 
 class Output(Struct):
-    name: Annotated[str, Meta(pattern=r"^recording-[0-9]+(\.[^/]*)?$")]  # so that no edit can point elsewhere
+    name: Annotated[str, Meta(pattern=r"^recording-[0-9]+([. ][^/\\]*)?$")]  # so that no edit can point elsewhere
     stamp: Stamp
 
 

@@ -42,14 +42,19 @@ def encoded(parts: Sequence[Part], output: OutputContainer, plan: Plan) -> Itera
     codec.thread_count = cores()
     plan.seams_seconds += [part.start_seconds for part in parts[1:]]
 
-    def pictures() -> Iterator[av.VideoFrame]:
-        for part in parts:
-            video = Video(part.source, threads=cores())
-            for frame in _between(part, video, -math.inf, part.last_seconds):
-                yield _stamped(_fitted(video, frame, width, height), frame, part.start_seconds)
-
-    made = (packet for picture in chain(ahead(pictures(), 4), [None]) for packet in stream.encode(picture))
+    pictures = shown_pictures(parts, width, height)
+    made = (packet for picture in chain(ahead(pictures, 4), [None]) for packet in stream.encode(picture))
     return ((float((packet.dts or 0) * packet.time_base), packet) for packet in made)
+
+
+def shown_pictures(
+    parts: Sequence[Part], width: int, height: int, after_seconds: float = -math.inf
+) -> Iterator[av.VideoFrame]:
+    """The frames of the joined video that start after this time, upright and on its clock."""
+    for part in parts:
+        video = Video(part.source, threads=cores())
+        for frame in _between(part, video, after_seconds - part.start_seconds, part.last_seconds):
+            yield _stamped(_fitted(video, frame, width, height), frame, part.start_seconds)
 
 
 def patch(part: Part, after_seconds: float, before_seconds: float, plan: Plan) -> Iterator[Packet]:

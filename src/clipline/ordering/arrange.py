@@ -98,6 +98,7 @@ def order(
         failed,
         duplicates,
         dict(precedence.extractor.precision) if precedence else {},
+        alternatives=cover.alternatives(groups, files),
     )
 
 

@@ -1,5 +1,6 @@
 """From the links of a pile to its recordings, their joins, and one order of them all."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from itertools import chain, pairwise
 from pathlib import Path
@@ -14,6 +15,9 @@ from clipline.ordering.result import Join
 from clipline.ordering.tuning import MIN_CONFIDENCE, NEVER, SURE
 
 Block = list[int]
+
+MAX_ALTERNATIVES = 3  # for each clip
+MIN_ALTERNATIVE = 0.0001  # the least confidence that an order can state
 
 
 class Cover:
@@ -72,6 +76,19 @@ class Cover:
             reason = "you forced it"
         doubt = self._doubt(pair) if confidence < SURE else None
         return Join(files[pair[0]], files[pair[1]], confidence, overlap, doubt, gap, reason)
+
+    def alternatives(self, groups: Sequence[Block], files: Sequence[Path]) -> list[Join]:
+        """The next likeliest links from each clip that no sure join follows, the likeliest first."""
+        made = {pair for group in groups for pair in pairwise(group)}
+        settled = {pair[0] for pair in made if self.confidence(pair) >= SURE}
+        passed_over = made.union(self._corrections.forbid)
+        found: dict[int, list[Join]] = defaultdict(list)
+        for pair in sorted(self._rows, key=self.confidence, reverse=True):
+            if self.confidence(pair) < MIN_ALTERNATIVE:
+                break
+            if pair not in passed_over and pair[0] not in settled and len(found[pair[0]]) < MAX_ALTERNATIVES:
+                found[pair[0]].append(self.join(pair, files))
+        return list(chain.from_iterable(found.values()))
 
     def _gap_seconds(self, row: int) -> float | None:
         if not np.isnan(self._links.overlap_seconds[row]):

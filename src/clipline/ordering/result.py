@@ -1,5 +1,6 @@
 """What ordering returns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -44,9 +45,14 @@ class Ordering:
     duplicates: list[Duplicate] = field(default_factory=list)
     precision: dict[str, str] = field(default_factory=dict)  # of each modality's backbone
     version: int = VERSION
+    alternatives: list[Join] = field(default_factory=list)  # likely joins that were not made
 
     @property
     def recordings(self) -> list[list[Path]]:
         """The groups without the duplicates."""
         spare = {duplicate.path for duplicate in self.duplicates}
         return [group for group in self.groups if group[0] not in spare]
+
+    def name_of(self, recording: Sequence[Path]) -> str:
+        """What a user calls it. Only a saved order has names."""
+        return ""
