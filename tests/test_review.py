@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from footage import decoded_frames, ffmpeg, film, write_video
 from reviewing import ORDER, Review, join, plant
+from scipy.signal import correlate
 
 import clipline
 from clipline.export import write_videos
@@ -122,14 +123,15 @@ def test_a_join_plays_as_the_joined_video_has_it(tmp_path):
     plant(tmp_path, {}, groups=[["a.mkv", "b.mkv"]], joins=[join("a.mkv", "b.mkv", 0.5, 0.5)])
     with Review(tmp_path, "given.json") as review:
         review.view()
-        (preview := tmp_path / "preview.webm").write_bytes(review.request("preview/0/1")[1])
+        (preview := tmp_path / "preview.mp4").write_bytes(review.request("preview/0/1")[1])
     shown = decoded_frames(preview, 128, 72)
     nearest = [np.abs(frames[:, ::4] - frame[::4]).mean((1, 2, 3)).argmin() for frame in shown]
     assert nearest == list(range(24, 120))
     heard = np.frombuffer(ffmpeg("-i", preview, "-ac", 1, "-ar", 48000, "-f", "f32le", "-"), np.float32)
-    assert len(heard) == pytest.approx(4 * 48000, abs=1000)
-    for start in 0, 96000:
-        assert np.corrcoef(heard[start:][:90000], sound[48000 + start :][:90000])[0, 1] > 0.95
+    assert len(heard) == pytest.approx(4 * 48000, abs=48)
+    for start in 0, 96000:  # Matroska gives times to a millisecond, which is 48 samples
+        place = correlate(sound, heard[start:][:90000], "valid").argmax()
+        assert place == pytest.approx(48000 + start, abs=48)
 
 
 def test_a_wrong_call_gets_one_line(tmp_path, pieces, run):

@@ -47,6 +47,12 @@ def press(page, *keys):
         page.keyboard.press(key)
 
 
+def answer(page, field, text):
+    expect(page.get_by_label(field)).to_be_focused()
+    page.keyboard.type(text)
+    press(page, "Enter")
+
+
 def expect_playing(page, before, after):
     expect(page.locator("#timeline span")).to_have_text([before, after])
     expect(page.locator("#screen-note")).to_be_empty()
@@ -91,17 +97,14 @@ def test_a_correction_by_keyboard_alone(tmp_path, pieces, open_page):
         expect(page.get_by_text("Nothing is left to check")).to_be_visible()
 
         press(page, "End", "k", "Home", "x", "z", "y", "z", "o", "ArrowRight", "ArrowRight", "j")
-        page.get_by_label("Filter").press_sequentially(D)
-        press(page, "Enter")
+        answer(page, "Filter", D)
         expect_playing(page, C, D)
         press(page, "Enter", "End", "Delete", "Home", "n")
-        page.get_by_label("file name").press_sequentially("Day one")
-        press(page, "Enter")
+        answer(page, "file name", "Day one")
         expect(page.get_by_role("heading", name="Day one")).to_be_visible()
 
         press(page, "e")
-        expect(page.get_by_label("Folder")).to_be_focused()
-        press(page, "Enter")
+        answer(page, "Folder", "")
         expect(page.locator("#export-account")).to_contain_text("7.92 s written")
     a, *rest = (decoded_frames(piece, 128, 72) for piece in pieces)
     (video,) = (tmp_path / "videos").glob("*.mp4")

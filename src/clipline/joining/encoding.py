@@ -35,9 +35,7 @@ def encoded(parts: Sequence[Part], output: OutputContainer, plan: Plan) -> Itera
     width, height = (max(2, side // 2 * 2) for side in (largest.width, largest.height))
     stream = output.add_stream("libx264", largest.rate, options=QUALITY, width=width, height=height, time_base=CLOCK)
     codec = stream.codec_context
-    codec.colorspace = Colorspace.ITU709
-    codec.color_primaries = ColorPrimaries.BT709
-    codec.color_trc = ColorTrc.BT709
+    state_bt_709(codec)
     codec.thread_type = "AUTO"
     codec.thread_count = cores()
     plan.seams_seconds += [part.start_seconds for part in parts[1:]]
@@ -47,10 +45,17 @@ def encoded(parts: Sequence[Part], output: OutputContainer, plan: Plan) -> Itera
     return ((float((packet.dts or 0) * packet.time_base), packet) for packet in made)
 
 
+def state_bt_709(codec: Any) -> None:
+    """These are the colours of `shown_pictures`."""
+    codec.colorspace = Colorspace.ITU709
+    codec.color_primaries = ColorPrimaries.BT709
+    codec.color_trc = ColorTrc.BT709
+
+
 def shown_pictures(
     parts: Sequence[Part], width: int, height: int, after_seconds: float = -math.inf
 ) -> Iterator[av.VideoFrame]:
-    """The frames of the joined video that start after this time, upright and on its clock."""
+    """The frames of the joined video from the one on screen at this time, upright and on its clock."""
     for part in parts:
         video = Video(part.source, threads=cores())
         for frame in _between(part, video, after_seconds - part.start_seconds, part.last_seconds):
@@ -62,6 +67,8 @@ def patch(part: Part, after_seconds: float, before_seconds: float, plan: Plan) -
     codec = _patcher(part)
     end_seconds = 0.0
     for frame in _between(part, Video(part.source, threads=cores()), after_seconds, before_seconds):
+        if frame.start_seconds <= after_seconds:
+            continue
         if not codec.is_open:
             for setting in "width height format colorspace color_range color_trc color_primaries".split():
                 setattr(codec, setting, getattr(frame.picture, setting))
@@ -117,7 +124,7 @@ def _between(part: Part, video: Video, after_seconds: float, before_seconds: flo
     leading = leading_frames(part) if after_seconds < 0 else []
     frames = chain(leading, video.frames(max(0, after_seconds)))
     for frame in takewhile(lambda frame: frame.start_seconds < before_seconds, frames):
-        if frame.start_seconds > after_seconds and not part.is_cut_off(frame.start_seconds):
+        if not part.is_cut_off(frame.start_seconds):
             yield frame
 
 

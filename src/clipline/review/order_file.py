@@ -18,15 +18,20 @@ from clipline.review.draft import Draft
 STEM = "clipline-order"
 
 
+def own_folder() -> Path:
+    """Where a review puts its files. The current folder may be on a locked card."""
+    return Path.cwd() if os.access(".", os.W_OK) else Path.home()
+
+
 def origin_of(digests: Mapping[Path, str]) -> str:
     """Stands for these files with this content, however their paths are spelt."""
     return digest(sorted((os.path.realpath(file), content) for file, content in digests.items()))
 
 
 def earlier_review(origin: str) -> Path | None:
-    """The newest file in the current folder that holds a review of the same pile or order."""
+    """The newest file that holds a review of the same pile or order."""
     reviews = []
-    for file in Path().glob(f"{STEM}*.json"):
+    for file in own_folder().glob(f"{STEM}*.json"):
         with suppress(CliplineError):
             if parse_order(file).review_of == origin:
                 reviews.append(file)
@@ -74,7 +79,7 @@ class OrderFile:
 
 def _free_paths() -> Iterator[Path]:
     names = itertools.chain([STEM], (f"{STEM}-{number}" for number in itertools.count(2)))
-    paths = (Path.cwd() / f"{name}.json" for name in names)
+    paths = (own_folder() / f"{name}.json" for name in names)
     return (path for path in paths if not os.path.lexists(path))
 
 

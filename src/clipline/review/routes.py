@@ -1,6 +1,5 @@
 """What the page can ask for."""
 
-import io
 from dataclasses import asdict
 from importlib import resources
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import Any
 
 import av
 import msgspec
-from flask import Blueprint, Response, abort, request, send_file, send_from_directory
+from flask import Blueprint, Response, abort, request, send_from_directory
 
 from clipline.cache.pictures import stored_jpegs
 from clipline.errors import CliplineError, explained
@@ -16,7 +15,8 @@ from clipline.review.desk import Desk
 from clipline.review.edits import Edit
 from clipline.review.exporting import Export
 from clipline.review.jobs import Jobs
-from clipline.review.previews import Previews
+from clipline.review.previews import preview_of
+from clipline.review.streaming import media_type
 from clipline.review.views import view_of
 
 PAGE = Path(__file__).with_name("page")
@@ -29,7 +29,6 @@ REFUSED = 422
 
 def routes(jobs: Jobs) -> Blueprint:
     page = Blueprint("review", __name__)
-    previews = Previews(jobs.store)
 
     def desk() -> Desk:
         return jobs.desk or abort(503)
@@ -82,7 +81,9 @@ def routes(jobs: Jobs) -> Blueprint:
     @page.get("/preview/<int:before>/<int:after>")
     def preview(before: int, after: int) -> Response:
         join = desk().draft.join_of((clip_of(before), clip_of(after)))
-        return send_file(io.BytesIO(previews.of(join)), mimetype="video/webm")
+        made = preview_of(join, jobs.store)
+        times = {"Seam-Seconds": str(made.seam_seconds), "Seconds": str(made.seconds)}
+        return Response(made.chunks, headers=times, content_type=media_type(has_sound=made.has_sound))
 
     for kind in CliplineError, OSError, av.FFmpegError, msgspec.ValidationError:
         page.register_error_handler(kind, lambda error: ({"error": explained(error)}, REFUSED))

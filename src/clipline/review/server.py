@@ -18,7 +18,7 @@ THREADS = 12  # a browser opens six connections, and a second tab must not have 
 MAX_REQUEST_BYTES = 100_000
 HEADERS = {
     "Content-Security-Policy": (
-        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; media-src 'self'; "
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; media-src blob:; "
         "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
     ),
     "Cache-Control": "no-store",  # or the browser would keep footage on the disk

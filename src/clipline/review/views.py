@@ -13,6 +13,7 @@ from clipline.ordering import Join
 from clipline.review.desk import Desk
 from clipline.review.draft import REJECTED, Draft
 from clipline.review.facts import Facts
+from clipline.review.order_file import own_folder
 from clipline.review.questions import offers_of, queue_of
 
 
@@ -55,7 +56,7 @@ def view_of(desk: Desk) -> dict[str, Any]:
     return {
         "revision": desk.revision,
         "savedIn": _from_home(desk.file.path),
-        "folder": _from_home(Path.cwd() / "videos"),
+        "folder": _from_home(own_folder() / "videos"),
         "canUndo": bool(desk.undoable),
         "canRedo": bool(desk.redoable),
         "overview": overview,

@@ -5,24 +5,29 @@ import { complain } from "./toast.js";
 
 const KEY_SIGNS = { ArrowLeft: "←", ArrowRight: "→", ArrowUp: "↑", ArrowDown: "↓", Escape: "Esc", Delete: "Del" };
 let lastTask = Promise.resolve();
+let waitingTasks = 0;
 
 /** Tasks run one after another, so a key that is pressed early acts on the result of the one before. */
 export function inTurn(task) {
-  lastTask = lastTask.then(task).catch(complain);
+  waitingTasks += 1;
+  lastTask = lastTask.then(task).catch(complain).finally(() => (waitingTasks -= 1));
   return lastTask;
 }
 
 export const isAvailable = (command) => command.when?.() ?? true;
 
-/** `available` gives the commands of the screen that is showing. */
-export function listenForKeys(available) {
+/** `available` gives the commands of the screen that is showing, which may be another once a key's turn comes. */
+export function listenForKeys(all, available) {
   document.addEventListener("keydown", (event) => {
-    const key = nameOfKey(event);
-    const bound = () => available().filter((command) => command.keys.includes(key));
-    if (belongsToBrowser(event) || !bound().length) return;
+    const isBound = (command) => command.keys.includes(nameOfKey(event));
+    if (belongsToBrowser(event) || !all.some(isBound)) return;
     event.preventDefault();
-    if (event.repeat && !bound()[0].repeats) return;
-    inTurn(() => bound().find(isAvailable)?.run());
+    if (event.repeat && waitingTasks) return; // or a held key would go on acting after its release
+    inTurn(() => {
+      if (isDialogOpen()) return; // the key was typed ahead for that
+      const command = available().filter(isBound).find(isAvailable);
+      if (!event.repeat || command?.repeats) return command?.run();
+    });
   });
 }
 
@@ -60,5 +65,9 @@ function nameOfKey(event) {
 
 function belongsToBrowser(event) {
   const pressesButton = event.target.matches("button") && ["Enter", " "].includes(event.key);
-  return pressesButton || event.target.matches("input") || document.querySelector("dialog[open]");
+  return pressesButton || event.target.matches("input") || isDialogOpen();
+}
+
+function isDialogOpen() {
+  return Boolean(document.querySelector("dialog[open]"));
 }

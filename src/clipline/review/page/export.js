@@ -1,8 +1,8 @@
 // The dialog that writes the videos, and says how that went.
 
-import { makeAhead } from "./ahead.js";
 import { byId, counted, element } from "./dom.js";
 import { order } from "./order.js";
+import { makeAhead } from "./previews.js";
 import { showProgress } from "./progress.js";
 import { ask } from "./server.js";
 import { tell } from "./toast.js";

@@ -1,18 +1,17 @@
 // The screen on which a join is played and judged. It asks about the end of one clip: what follows it?
 
-import { makeAhead } from "./ahead.js";
 import { inTurn, showButtons } from "./commands.js";
 import { byId } from "./dom.js";
 import { drawChoices, drawContext, drawQueue } from "./join-parts.js";
 import { edit, nameOf, order, placeOf } from "./order.js";
 import { pickClip } from "./picker.js";
 import * as player from "./player.js";
+import { makeAhead } from "./previews.js";
 import { current, screens, show } from "./screens.js";
 import { previewAddress } from "./server.js";
 import { tell } from "./toast.js";
 
-// Of the coming joins in the queue, so many have their alternatives made ahead before the rest of the queue.
-const NEAR_JOINS = 3;
+const JOINS_AHEAD = 5;
 const framesField = byId("overlap-frames");
 let clip = null;
 let chosenAfter = null; // the clip that plays after it, or null for the first choice
@@ -49,8 +48,8 @@ export function prepareJoins(first = []) {
   const queue = [...order.queue.slice(start), ...order.queue.slice(0, start)];
   const all = (before) => choicesOf(before).map((choice) => previewAddress(before, choice));
   const best = (before) => all(before).slice(0, 1);
-  const near = queue.slice(0, NEAR_JOINS);
-  makeAhead([...first.flatMap(best), ...near.flatMap(best), ...near.flatMap(all), ...queue.flatMap(best), ...queue.flatMap(all)]);
+  const near = queue.slice(0, JOINS_AHEAD);
+  makeAhead([...first.flatMap(best), ...near.flatMap(best), ...near.flatMap(all)]);
 }
 
 function choicesOf(before) {
@@ -102,10 +101,10 @@ const cut = () => decide("cut", {}, `The recording ends after ${nameOf(clip)}`);
 const setOverlap = (frames) => edit("overlap", { clip, frames });
 
 const verdicts = [
-  { keys: ["Enter", "A"], label: "Accept", look: "primary", run: () => take(chosen()), when: playsMade },
-  { keys: ["Enter", "A"], label: "Take this one", look: "primary", run: () => take(chosen()), when: () => !playsMade() },
-  { keys: ["X"], label: "Cut here", run: cut, when: () => Boolean(made()) },
-  { keys: ["X"], label: "Nothing follows", run: cut, when: () => !made() },
+  { keys: ["Enter", "A"], label: "Accept", help: "Accept what is playing", look: "primary", run: () => take(chosen()), when: playsMade },
+  { keys: ["Enter", "A"], label: "Take this one", help: null, look: "primary", run: () => take(chosen()), when: () => !playsMade() },
+  { keys: ["X"], label: "Cut here", help: "End the recording here", run: cut, when: () => Boolean(made()) },
+  { keys: ["X"], label: "Nothing follows", help: null, run: cut, when: () => !made() },
   { keys: ["ArrowRight"], label: "Skip", run: () => browse(1), when: () => order.queue.length > 0 },
 ];
 const alternatives = [1, 2, 3].map((number) => ({

@@ -28,9 +28,10 @@ const general = [
   { keys: ["Z", "Ctrl+Z"], label: "Undo", run: () => step("undo", "Undone"), when: () => order.canUndo },
   { keys: ["Y", "Ctrl+Y", "Ctrl+Shift+Z"], label: "Redo", run: () => step("redo", "Redone"), when: () => order.canRedo },
   { keys: ["E"], label: "Export", run: openExport },
-  { keys: ["?"], label: "Keys", run: () => openHelp([screens.overview, screens.joins, everywhere]) },
+  { keys: ["?"], label: "Keys", run: () => openHelp(groups) },
 ];
 const everywhere = { title: "Everywhere", commands: [...tabs, ...general] };
+const groups = [screens.overview, screens.joins, everywhere];
 
 function render() {
   showButtons(byId("tabs"), tabs);
@@ -55,5 +56,8 @@ async function poll() {
 }
 
 onChange(render);
-listenForKeys(() => (current ? [...current.commands, ...everywhere.commands] : []));
+listenForKeys(
+  groups.flatMap((group) => group.commands),
+  () => (current ? [...current.commands, ...everywhere.commands] : []),
+);
 poll();

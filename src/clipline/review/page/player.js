@@ -1,84 +1,108 @@
 // Plays the seconds around a join in a loop, and shows which side of it is on screen.
 
+import { showButtons } from "./commands.js";
 import { byId } from "./dom.js";
 import { nameOf, order } from "./order.js";
-import { complaintOf, previewAddress } from "./server.js";
+import { giveUp, streamInto } from "./previews.js";
+import { previewAddress } from "./server.js";
 
-const SIDE_SECONDS = 2;
-// While an overlap is changed frame by frame, only the last value is worth a preview.
-const SETTLE_MILLISECONDS = 200;
+const REPLAY_SECONDS = 0.75;
 const video = byId("video");
 const timeline = byId("timeline");
 const note = byId("screen-note");
-let playing = null; // { address, seamSeconds, frameSeconds }
-let timer;
+let address = null;
+let times = null; // { seconds, seamSeconds, frameSeconds }, once the preview has begun to arrive
+let isPaused = false; // by the user
 
 export function play(clip, choice) {
-  const address = previewAddress(clip, choice);
-  if (address === playing?.address) return;
-  const isSamePair = address.split("?")[0] === playing?.address.split("?")[0];
-  const { seconds, frameSeconds } = order.clips[clip];
-  playing = { address, frameSeconds, seamSeconds: Math.min(SIDE_SECONDS, seconds - choice.overlapSeconds) };
+  if (previewAddress(clip, choice) === address) return;
+  const { frameSeconds } = order.clips[clip];
+  address = previewAddress(clip, choice);
+  times = null;
   byId("side-before").textContent = nameOf(clip);
   byId("side-after").textContent = nameOf(choice.after);
   video.pause();
+  setPaused(false);
   say("Joining…", "slow");
-  clearTimeout(timer);
-  if (isSamePair) timer = setTimeout(load, SETTLE_MILLISECONDS);
-  else load();
+  streamInto(video, address, (sent) => {
+    times = { ...sent, frameSeconds };
+    start();
+    drawPlayhead(times);
+  }).catch(fail);
 }
 
 export function stop() {
-  playing = null;
-  clearTimeout(timer);
-  video.removeAttribute("src");
-  video.load();
+  address = times = null;
+  giveUp();
+  empty();
 }
+
+const isLoaded = () => Boolean(times);
 
 export const commands = [
-  { keys: ["Space"], label: "Play or pause", run: toggle },
-  { keys: ["R"], label: "Play from just before the join", run: replay },
-  { keys: [","], label: "One frame back", run: () => step(-1), repeats: true },
-  { keys: ["."], label: "One frame on", run: () => step(1), repeats: true },
-  { keys: ["S"], label: "Sound on or off", run: toggleSound },
+  { keys: ["Space"], label: "Pause", help: "Play or pause", run: pause, when: () => !isPaused },
+  { keys: ["Space"], label: "Play", help: null, run: start, when: () => isPaused },
+  { keys: ["R"], label: "Replay the join", help: "Play from just before the join", run: replay },
+  { keys: [","], label: "Frame back", run: () => step(-1), repeats: true },
+  { keys: ["."], label: "Frame on", run: () => step(1), repeats: true },
+  { keys: ["S"], label: "Mute", help: "Sound on or off", run: toggleSound, when: () => !video.muted },
+  { keys: ["S"], label: "Unmute", help: null, run: toggleSound, when: () => video.muted },
 ];
 
-function load() {
-  video.src = playing.address;
-  start();
-}
-
 function start() {
-  video.play().catch((error) => error.name === "NotAllowedError" && say("Press Space to play"));
+  if (!isLoaded()) return;
+  setPaused(false);
+  video.play().catch((error) => error.name === "NotAllowedError" && pause("Press Space to play"));
 }
 
-function toggle() {
-  if (!video.paused) {
-    video.pause();
-    say("Paused");
-  } else start();
+function pause(text = "Paused") {
+  if (!isLoaded()) return;
+  video.pause();
+  setPaused(true);
+  say(text);
 }
 
 function replay() {
-  video.currentTime = Math.max(0, playing.seamSeconds - 0.75);
+  if (!isLoaded()) return;
+  video.currentTime = Math.max(0, times.seamSeconds - REPLAY_SECONDS);
   start();
 }
 
+/** While it plays, the first step goes to the frame on that side of the join. */
 function step(frames) {
-  const { frameSeconds, seamSeconds } = playing;
-  const frame = Math.floor((video.currentTime - seamSeconds) / frameSeconds + 0.01) + frames;
-  video.pause();
-  video.currentTime = seamSeconds + (frame + 0.5) * frameSeconds;
-  say(frame < 0 ? `Frame ${-frame} before the join` : `Frame ${frame + 1} after the join`);
+  if (!isLoaded()) return;
+  const { seconds, seamSeconds, frameSeconds } = times;
+  const shown = Math.floor((video.currentTime - seamSeconds) / frameSeconds + 0.01);
+  const frame = isPaused ? shown + frames : Math.min(0, frames);
+  const middle = seamSeconds + (frame + 0.5) * frameSeconds;
+  if (middle < 0 || middle > seconds) return;
+  pause(frame < 0 ? `Frame ${-frame} before the join` : `Frame ${frame + 1} after the join`);
+  video.currentTime = middle;
 }
 
 function toggleSound() {
   video.muted = !video.muted;
-  sayPlaying();
+  showTransport();
 }
 
-function sayPlaying() {
-  say(video.muted ? "Sound is off" : "");
+function setPaused(value) {
+  isPaused = value;
+  showTransport();
+}
+
+function showTransport() {
+  showButtons(byId("transport"), commands, { hideIdle: true });
+}
+
+function fail(error) {
+  say(video.error ? `This browser cannot play the join (${video.error.message})` : error.message, "error");
+  times = null;
+  empty();
+}
+
+function empty() {
+  video.removeAttribute("src");
+  video.load();
 }
 
 function say(text, kind = "") {
@@ -86,28 +110,18 @@ function say(text, kind = "") {
   note.className = kind;
 }
 
-function drawPlayhead() {
-  requestAnimationFrame(drawPlayhead);
-  if (!playing || !video.duration) return;
-  timeline.style.setProperty("--seam", playing.seamSeconds / video.duration);
-  timeline.style.setProperty("--now", video.currentTime / video.duration);
-  timeline.classList.toggle("after", video.currentTime >= playing.seamSeconds);
+function drawPlayhead(own) {
+  if (times !== own) return;
+  timeline.style.setProperty("--seam", times.seamSeconds / times.seconds);
+  timeline.style.setProperty("--now", video.currentTime / times.seconds);
+  timeline.classList.toggle("after", video.currentTime >= times.seamSeconds);
+  requestAnimationFrame(() => drawPlayhead(own));
 }
 
-// A video element does not say why it failed, but the server does.
-async function explainFailure() {
-  const failed = playing;
-  if (!failed) return;
-  const response = await fetch(failed.address).catch(() => null);
-  const reason = response?.ok === false ? await complaintOf(response) : "This join cannot be played; see your terminal";
-  if (playing === failed) say(reason, "error");
-}
-
-video.onplaying = sayPlaying;
-video.onerror = explainFailure;
-video.onclick = toggle;
+video.onplaying = () => isLoaded() && !isPaused && say("");
+video.onwaiting = () => isLoaded() && !isPaused && say("Joining…", "slow"); // or a stall would look like a flaw of the join
+video.onclick = () => (isPaused ? start() : pause());
 timeline.onclick = (event) => {
   const { left, width } = timeline.getBoundingClientRect();
-  if (video.duration) video.currentTime = (video.duration * (event.clientX - left)) / width;
+  if (isLoaded()) video.currentTime = (times.seconds * (event.clientX - left)) / width;
 };
-drawPlayhead();

@@ -1,18 +1,19 @@
 // Talking to clipline. Addresses are relative, so each carries the page's token.
 
-/** A GET, or with a body a POST. A refusal is thrown with the server's own words. */
+/** A GET, or with a body a POST. */
 export async function ask(address, body) {
   const post = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
-  const response = await fetch(address, body && post).catch(() => {
-    throw new Error("clipline does not answer; see your terminal");
-  });
-  if (response.ok) return response.json();
-  throw new Error(await complaintOf(response));
+  return (await request(address, body && post)).json();
 }
 
-export async function complaintOf(response) {
+/** A refusal is thrown with the server's own words. */
+export async function request(address, options) {
+  const response = await fetch(address, options).catch(() => {
+    throw new Error("clipline does not answer; see your terminal");
+  });
+  if (response.ok) return response;
   const answer = await response.json().catch(() => ({}));
-  return answer.error ?? `clipline answered “${response.statusText}”; see your terminal`;
+  throw new Error(answer.error ?? `clipline answered “${response.statusText}”; see your terminal`);
 }
 
 export const stillAddress = (clip, moment) => `still/${clip}/${moment}`;
