@@ -6,7 +6,10 @@ from http.client import HTTPConnection
 from pathlib import Path
 from urllib.parse import urlsplit
 
+import numpy as np
+from footage import decoded_frames
 from processes import start, wait_for
+from scipy.spatial.distance import cdist
 
 ORDER = "clipline-order.json"
 
@@ -28,6 +31,12 @@ def plant(folder, clips, **order):
     for name, clip in clips.items():
         shutil.copy(clip, folder / name)
     (folder / "given.json").write_text(json.dumps(order))
+
+
+def places_of(video, originals):
+    """For each frame, the place of the one that is most like it in the originals, laid end to end."""
+    shown, *known = (decoded_frames(path, 64, 36).reshape(-1, 64 * 36 * 3) for path in (video, *originals))
+    return cdist(shown, np.concatenate(known)).argmin(1).tolist()
 
 
 class Review:

@@ -9,8 +9,8 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from footage import decoded_frames, ffmpeg, film, write_video
-from reviewing import ORDER, Review, join, plant
+from footage import ffmpeg, film, write_video
+from reviewing import ORDER, Review, join, places_of, plant
 from scipy.signal import correlate
 
 import clipline
@@ -124,9 +124,7 @@ def test_a_join_plays_as_the_joined_video_has_it(tmp_path):
     with Review(tmp_path, "given.json") as review:
         review.view()
         (preview := tmp_path / "preview.mp4").write_bytes(review.request("preview/0/1")[1])
-    shown = decoded_frames(preview, 128, 72)
-    nearest = [np.abs(frames[:, ::4] - frame[::4]).mean((1, 2, 3)).argmin() for frame in shown]
-    assert nearest == list(range(24, 120))
+    assert places_of(preview, [whole]) == list(range(24, 120))
     heard = np.frombuffer(ffmpeg("-i", preview, "-ac", 1, "-ar", 48000, "-f", "f32le", "-"), np.float32)
     assert len(heard) == pytest.approx(4 * 48000, abs=48)
     for start in 0, 96000:  # Matroska gives times to a millisecond, which is 48 samples

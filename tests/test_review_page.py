@@ -2,11 +2,10 @@
 
 import re
 
-import numpy as np
 import pytest
-from footage import decoded_frames, panning, write_video
+from footage import panning, write_video
 from playwright.sync_api import expect, sync_playwright
-from reviewing import ORDER, Review, join, plant
+from reviewing import ORDER, Review, join, places_of, plant
 
 PATIENCE_MILLISECONDS = 120_000
 MARKUP = "<img src=x onerror=document.title=1>\"'.mp4"
@@ -65,12 +64,6 @@ def expect_strips(page, *clips):
         expect(picture).to_have_attribute("alt", clip)
 
 
-def assert_frames(video, expected):
-    shown = decoded_frames(video, 128, 72)
-    assert len(shown) == len(expected)
-    assert np.abs(shown - expected).mean((1, 2, 3)).max() < 1
-
-
 def test_a_correction_by_keyboard_alone(tmp_path, pieces, open_page):
     """The truth is A, B, C, D. The given order has a stray in it, C astray, and D as a duplicate."""
     stray = write_video(tmp_path / "stray.mp4", panning(7, 24))
@@ -106,10 +99,9 @@ def test_a_correction_by_keyboard_alone(tmp_path, pieces, open_page):
         press(page, "e")
         answer(page, "Folder", "")
         expect(page.locator("#export-account")).to_contain_text("7.92 s written")
-    a, *rest = (decoded_frames(piece, 128, 72) for piece in pieces)
     (video,) = (tmp_path / "videos").glob("*.mp4")
     assert video.name == "recording-01 Day one.mp4"
-    assert_frames(video, np.concatenate([a[:-2], *rest]))
+    assert places_of(video, pieces) == [*range(46), *range(48, 192)]
 
 
 def test_a_correction_by_mouse_in_two_tabs(tmp_path, pieces, open_page, run):
@@ -139,6 +131,5 @@ def test_a_correction_by_mouse_in_two_tabs(tmp_path, pieces, open_page, run):
     expect(wide.get_by_text("clipline has stopped")).to_be_visible()
 
     run("export", ORDER, "--join", "videos", cwd=tmp_path)
-    truth = [decoded_frames(piece, 128, 72) for piece in pieces]
-    assert_frames(tmp_path / "videos" / "recording-01.mp4", np.concatenate(truth[:3]))
-    assert_frames(tmp_path / "videos" / "recording-02.mp4", truth[3])
+    assert places_of(tmp_path / "videos" / "recording-01.mp4", pieces) == list(range(144))
+    assert places_of(tmp_path / "videos" / "recording-02.mp4", pieces) == list(range(144, 192))

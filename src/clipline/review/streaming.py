@@ -2,7 +2,7 @@
 
 import heapq
 from collections.abc import Iterator, Sequence
-from itertools import chain, takewhile
+from itertools import chain
 from typing import Any
 
 import av
@@ -70,16 +70,18 @@ def _pictures(
     width, height = (max(2, round(side * scale / 2) * 2) for side in (largest.width, largest.height))
     stream = output.add_stream("libvpx-vp9", largest.rate, PICTURE_OPTIONS, width=width, height=height, time_base=CLOCK)
     state_bt_709(stream.codec_context)
-    margin = parts[0].frame_seconds / 4  # for rounded timestamps
+    margin_seconds = parts[0].frame_seconds / 4  # for rounded timestamps
 
     def packets() -> Iterator[Any]:
-        shown = shown_pictures(parts, width, height, start_seconds + margin)
-        for index, picture in enumerate(takewhile(lambda picture: picture.time < end_seconds - margin, shown)):
+        for index, picture in enumerate(shown_pictures(parts, width, height, start_seconds + margin_seconds)):
+            seconds = picture.time or 0.0
+            if seconds >= end_seconds - margin_seconds:
+                return
             # In a screen recording, the first and the last frame may reach far beyond the stretch.
-            ends_at = min(picture.time + float(picture.duration * CLOCK), end_seconds) - start_seconds
-            picture.pts = round((picture.time - start_seconds) / CLOCK) if index else 0
+            until_seconds = min(seconds + float(picture.duration * CLOCK), end_seconds)
+            picture.pts = ticks = round((seconds - start_seconds) / CLOCK) if index else 0
             for packet in stream.encode(picture):  # the encoder holds none back
-                packet.duration = max(1, round(ends_at / CLOCK) - packet.pts)
+                packet.duration = max(1, round((until_seconds - start_seconds) / CLOCK) - ticks)
                 yield packet
 
     return packets()
