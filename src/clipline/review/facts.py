@@ -42,7 +42,7 @@ def _measure(clip: Path) -> Entry:
     source = Source(clip)
     video = Video(source)
     with source.open(for_packets=True) as container:
-        recorded_at = Description.of(container, source.main_picture(container)).recorded_at
+        recorded_at = Description.of(container, source.main_stream(container)).recorded_at
     return Entry({"facts": np.array([seconds_of(clip), video.frame_seconds, video.aspect, recorded_at or 0.0])})
 
 

@@ -19,7 +19,7 @@ def opener(paths: Sequence[Path]) -> Callable[[], Opened]:
     """Refuses what it can at once, and leaves the long work for later."""
     orders = [path for path in paths if path.suffix.lower() == ".json" and not path.is_dir()]
     if not orders:
-        return partial(_open_pile, find_clips(paths))
+        return partial(_open_pile, find_clips(paths, or_sound=True))
     if len(paths) > 1:
         raise SettingError(f"{orders[0]} is a saved order, which is reviewed alone; give either it or clips")
     return partial(_go_on if parse_order(orders[0]).review_of else _open_order, orders[0])
