@@ -12,12 +12,13 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from clipline.export.names import safe_name
 from clipline.files.digests import portable_fingerprint
 from clipline.files.manifest import Companion, Piece, Recording, read_manifest, write_manifest
 from clipline.files.outputs import SUBTITLE_SUFFIXES, Inputs, check_outputs, located
 from clipline.media.discover import SOUND_SUFFIXES, VIDEO_SUFFIXES
 
-RECORDING = re.compile(r"recording-(?P<number>[0-9]+)(\..*)?")
+RECORDING = re.compile(r"recording-(?P<number>[0-9]+)([. ].*)?")
 OUTPUT_SUFFIXES = VIDEO_SUFFIXES | SOUND_SUFFIXES | SUBTITLE_SUFFIXES
 # A long manifest is not saved after each video, or the time would grow with the square of its length.
 FEW_VIDEOS, SAVING_SHARE = 20, 0.1
@@ -148,7 +149,7 @@ class VideoFolder:
         self._save_after = started + (time.monotonic() - started) / SAVING_SHARE if len(new) > FEW_VIDEOS else 0.0
 
     def _stem(self, number: int, name: str) -> str:
-        return f"recording-{number:0{self._digits}}"
+        return f"recording-{number:0{self._digits}} {safe_name(name)}".rstrip()
 
     def _files(self, recording: Recording) -> list[Path]:
         files = (self.path / output.name for output in recording.outputs)
@@ -205,4 +206,4 @@ class VideoFolder:
 
 
 def _number(name: str) -> int:
-    return int(name.removeprefix("recording-").partition(".")[0])
+    return int(name.removeprefix("recording-").partition(".")[0].partition(" ")[0])

@@ -84,7 +84,7 @@ def write_videos(
         if isinstance(prepared := next(all_prepared), ClipError):
             out.skip_number()
             raise prepared
-        recording = _write(prepared, "", out)
+        recording = _write(prepared, ordering.name_of(clips), out)
         out.add(recording)
         return Joined(out.path / recording.video.name, clips, recording.notes), recording
 

@@ -100,6 +100,7 @@ def order(
         failed,
         duplicates,
         dict(precedence.extractor.precision) if precedence else {},
+        alternatives=cover.alternatives(groups, files),
     )
 
 
