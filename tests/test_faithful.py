@@ -412,8 +412,8 @@ def test_h264_plays_through_in_a_browser(master, cut, tmp_path, chromium):
     for kind, make in kinds.items():
         shutil.move(make().path, tmp_path / f"{kind}.mp4")
         shutil.rmtree(tmp_path / "out")
-    # Without `preload`, the browser may drop its decoder while it waits, and then count the first frames twice.
-    (tmp_path / "page.html").write_text("".join(f'<video muted preload=auto src="{k}.mp4"></video>' for k in kinds))
+    # Frames that are loaded before playing starts would be counted twice.
+    (tmp_path / "page.html").write_text("".join(f'<video muted preload=none src="{k}.mp4"></video>' for k in kinds))
     play = """videos => Promise.all(videos.map(video => new Promise(done => {
         video.onended = () => done(video.getVideoPlaybackQuality().totalVideoFrames);
         video.onerror = () => done(video.error.message);

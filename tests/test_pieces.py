@@ -282,6 +282,7 @@ def test_sound_of_another_length_in_another_folder_is_named_and_not_taken(master
     video = Video(Source(fragments[0]))
     assert not video.has_sound
     assert f"no sound from {tmp_path / 'podcast'}" in video.source.damage
+    assert not Video(Source(dash(master, tmp_path / "other" / "film", "-an")[0])).source.damage
 
 
 @pytest.mark.parametrize("picture", [H264, (*VP8, "-dash_segment_type", "webm")])

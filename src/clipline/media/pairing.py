@@ -73,10 +73,12 @@ def pieces_in(folder: Path) -> dict[Path, Piece | str]:
     films = by_stream(pictures)
     streams = sound_streams(sounds) if films else []
     owners = {stream: _owners(stream, films, is_apart=is_apart) for stream in streams}
+    # Sound that lies further off and does not fit is most likely another download, and not worth a warning.
+    beside = [stream for stream in streams if stream.segments[0].fragment.path.is_relative_to(folder.parent)]
+    unplaced = [stream for stream in beside if not owners[stream]]
     for film in films:
         if film[0].fragment.path in pieces:
             own = [stream for stream in streams if film in owners[stream]]
-            unplaced = [stream for stream in streams if not owners[stream]]
             pieces |= {piece.segment.fragment.path: piece for piece in _with_sound(film, own, unplaced)}
     return pieces
 
