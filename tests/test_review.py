@@ -92,6 +92,12 @@ def test_a_killed_review_goes_on_and_spares_the_users_orders(tmp_path, pieces):
         assert len(second.saved()["groups"]) == 3
         second.process.send_signal(signal.SIGINT)
         assert second.process.wait(120) == 0
+    (pile / pieces[0].name).unlink()
+    with Review(tmp_path, "clipline-order-3.json") as third:
+        assert f"<li>pile/{pieces[0].name}</li>" in third.view()["overview"]
+        third.edit("leave out", pieces[0].name)
+        assert "Moved or deleted" not in third.view()["overview"]
+        assert third.view()["savedIn"].endswith("clipline-order-3.json")
     assert (tmp_path / ORDER).read_text() == "the user's own"
     assert (tmp_path / "clipline-order-2.json").read_text() == "changed in an editor"
 

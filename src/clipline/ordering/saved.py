@@ -54,17 +54,23 @@ class SavedOrdering(Ordering):
 
 def load_ordering(path: str | os.PathLike[str]) -> Ordering:
     """`groups` decides. Neighbours that the file has no join for are measured for their overlap."""
-    saved = parse_order(path := Path(path))
+    return ordering_of(parse_order(Path(path)), Path(path))
+
+
+def ordering_of(saved: Saved, path: Path, *, missing_ok: bool = False) -> Ordering:
+    """With `missing_ok`, some of the clips may be gone, but not all."""
     groups = [group for group in saved.groups if group]
     clips = [clip for group in groups for clip in group]
     if not clips:
         raise CliplineError(f'{path}: it lists no clips; give each recording as a list of paths under "groups"')
     if twice := [clip for clip, count in Counter(clips).items() if count > 1]:
         raise CliplineError(f'{path}: {twice[0]} stands twice under "groups"; take one out')
-    if missing := [clip for clip in clips if not clip.exists()]:
+    missing = [clip for clip in clips if not clip.exists()]
+    if missing == clips or (missing and not missing_ok):
         raise CliplineError(f"{path}: there is no {missing[0]}; run this in the folder where the order was made")
     for clip in clips:
-        if (digest := saved.digests.get(str(clip))) and digest != portable_fingerprint(clip):
+        digest = saved.digests.get(str(clip))
+        if digest and clip not in missing and digest != portable_fingerprint(clip):
             warn(f"{clip} has changed since it was reviewed; check its joins again")
     known = {(join.before, join.after): join for join in saved.joins}
     pairs = [pair for group in groups for pair in pairwise(group)]

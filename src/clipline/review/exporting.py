@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from clipline.errors import CliplineError, SettingError, explained
 from clipline.export import write_videos
+from clipline.export.pages import counted
 from clipline.export.summary import summary_of
 from clipline.ordering import load_ordering
 from clipline.review.desk import Desk
@@ -23,6 +24,7 @@ class Export(Struct, frozen=True):
 
 @dataclass(frozen=True)
 class Outcome:
+    headline: str = "Nothing was written"
     account: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
     has_changes: bool = False  # whether changed clips are all that stopped it
@@ -57,4 +59,5 @@ def _run(export: Export, desk: Desk) -> Outcome:
     account = list(summary_of(written))
     if left_out:
         account.append(f"You left out {', '.join(map(str, left_out))}")
-    return Outcome(account, list(map(str, written.failed)))
+    headline = f"Wrote {counted(len(written.videos), 'video')} into {export.folder}"
+    return Outcome(headline, account, list(map(str, written.failed)))

@@ -13,7 +13,7 @@ from clipline.files.digests import portable_fingerprint
 from clipline.joining.tags import Description
 from clipline.media.clip import Clip
 from clipline.media.container import Source
-from clipline.media.video import Video
+from clipline.ordering.glances import read_glance
 from clipline.work import each_readable, parallel_map, track
 
 VERSION = 1
@@ -32,18 +32,19 @@ class Facts:
 
 def facts_of(clips: Sequence[Path], store: Store) -> dict[Path, Facts]:
     def read(clip: Path) -> Facts:
-        entry = store.fetch_one(Clip(clip), ("facts", VERSION), lambda: _measure(clip))
+        entry = store.fetch_one(Clip(clip), ("facts", VERSION), lambda: _measure(clip, store))
         return Facts(*[*entry.arrays["facts"].tolist(), clip.stat().st_mtime])
 
     return dict.fromkeys(clips, Facts()) | dict(each_readable(read, clips, "Measuring clips", failed=[]))
 
 
-def _measure(clip: Path) -> Entry:
+def _measure(clip: Path, store: Store) -> Entry:
     source = Source(clip)
-    video = Video(source)
+    form = read_glance(Clip(clip), store).form
     with source.open(for_packets=True) as container:
         recorded_at = Description.of(container, source.main_stream(container)).recorded_at
-    return Entry({"facts": np.array([seconds_of(clip), video.frame_seconds, video.aspect, recorded_at or 0.0])})
+    values = seconds_of(clip), form.frame_seconds, form.width / form.height, recorded_at or 0.0
+    return Entry({"facts": np.array(values)})
 
 
 def digests_of(files: Sequence[Path]) -> dict[Path, str]:

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from clipline.errors import CliplineError, SettingError
 from clipline.media.discover import find_clips
-from clipline.ordering import load_ordering, order
-from clipline.ordering.saved import parse_order
+from clipline.ordering import order
+from clipline.ordering.saved import ordering_of, parse_order
 from clipline.review.draft import Draft
 from clipline.review.facts import digests_of
 from clipline.review.order_file import OrderFile, earlier_review, origin_of
@@ -45,7 +45,7 @@ def _open_order(file: Path) -> Opened:
 def _go_on(file: Path, *, new_origin: str = "") -> Opened:
     """With a new origin, the file is the user's own, and edits go to another."""
     saved = parse_order(file)
-    ordering = load_ordering(file)
+    ordering = ordering_of(saved, file, missing_ok=True)
     used = set(ordering.paths)
     draft = Draft.of(ordering, left_out=(clip for clip in dict.fromkeys(saved.paths) if clip not in used))
     digests = {Path(clip): content for clip, content in saved.digests.items()}

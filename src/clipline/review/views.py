@@ -46,6 +46,7 @@ def view_of(desk: Desk) -> dict[str, Any]:
     overview = _overview().render(
         strips=strips,
         draft=draft,
+        missing=[clip for clip in draft.clips if not clip.exists()],
         failed=desk.file.failed,
         facts=desk.facts,
         numbers=numbers,
@@ -83,7 +84,7 @@ def _strip(row: int, desk: Desk) -> Strip:
 def _why_alone(draft: Draft) -> dict[Path, str]:
     reasons = dict.fromkeys(draft.places, "no clip was found to fit either end")
     for join in sorted(draft.alternatives.values(), key=lambda join: (join.reason == REJECTED, join.confidence)):
-        reason = "you set it apart" if join.reason == REJECTED else f"its likeliest join has {percent(join)}%"
+        reason = "you set it apart" if join.reason == REJECTED else f"its best join is {percent(join)}% likely"
         reasons[join.before] = reasons[join.after] = reason
     return reasons
 

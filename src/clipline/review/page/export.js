@@ -23,12 +23,15 @@ export function openExport() {
 
 export function showExportStatus({ isExporting, steps, outcome }) {
   byId("export-progress").hidden = !isExporting;
+  byId("export-start").disabled = isExporting;
   if (isExporting) showProgress(byId("export-progress"), steps, { otherwise: "Exporting" });
   if (wasExporting && !isExporting && !dialog.open) tell("The export has ended; press E for its account");
   wasExporting = isExporting;
   if (JSON.stringify(outcome) === shownOutcome) return; // so that its text can be selected
   shownOutcome = JSON.stringify(outcome);
+  byId("export-headline").textContent = outcome?.headline ?? "";
   showLines("export-account", outcome?.account);
+  byId("export-account").lastChild?.scrollIntoView({ block: "nearest" }); // the totals come last
   showLines("export-errors", outcome?.errors);
   byId("export-anyway").hidden = !outcome?.has_changes;
 }

@@ -133,6 +133,7 @@ function render() {
   const doubt = made()?.isDoubtful ? "Is this join right?" : "This join is settled";
   byId("question").textContent = made() ? doubt : "Does this recording go on?";
   byId("question-place").textContent = `${recording.title}, after clip ${index + 1} of ${recording.clips.length}`;
+  byId("trial").hidden = playsMade();
   framesField.value = overlapFrames();
   framesField.disabled = !playsMade();
   showButtons(byId("verdict-buttons"), verdicts, { hideIdle: true });

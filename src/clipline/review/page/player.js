@@ -42,7 +42,7 @@ const isLoaded = () => Boolean(times);
 export const commands = [
   { keys: ["Space"], label: "Pause", help: "Play or pause", run: pause, when: () => !isPaused },
   { keys: ["Space"], label: "Play", help: null, run: start, when: () => isPaused },
-  { keys: ["R"], label: "Replay the join", help: "Play from just before the join", run: replay },
+  { keys: ["R"], label: "Replay", help: "Play from just before the join", run: replay },
   { keys: [","], label: "Frame back", run: () => step(-1), repeats: true },
   { keys: ["."], label: "Frame on", run: () => step(1), repeats: true },
   { keys: ["S"], label: "Mute", help: "Sound on or off", run: toggleSound, when: () => !video.muted },

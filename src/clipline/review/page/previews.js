@@ -18,9 +18,10 @@ export function makeAhead(addresses) {
 export function streamInto(video, address, started) {
   return fetchAlone(address, async (response, signal) => {
     const source = new MediaSource();
-    video.src = URL.createObjectURL(source);
+    const url = URL.createObjectURL(source);
+    video.src = url;
     await event(source, "sourceopen");
-    URL.revokeObjectURL(video.src);
+    URL.revokeObjectURL(url);
     signal.throwIfAborted();
     const seconds = Number(response.headers.get("Seconds"));
     const seamSeconds = Number(response.headers.get("Seam-Seconds"));
