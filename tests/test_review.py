@@ -102,6 +102,20 @@ def test_a_killed_review_goes_on_and_spares_the_users_orders(tmp_path, pieces):
     assert (tmp_path / "clipline-order-2.json").read_text() == "changed in an editor"
 
 
+def test_a_clip_whose_alternatives_were_refused_is_not_asked_about_again(tmp_path, pieces):
+    order = {
+        "groups": [[A, B], [C], [D]],
+        "joins": [join(A, B, 0.5)],
+        "alternatives": [join(A, C, 0.3), join(B, D, 0.6)],
+    }
+    plant(tmp_path, dict(zip(NAMES, pieces, strict=True)), **order)
+    with Review(tmp_path, "given.json") as review:
+        assert review.view()["queue"] == [0, 1]
+        assert review.edit("cut", A)["queue"] == [1, 0]
+        review.edit("undo")
+        assert review.edit("end", A)["queue"] == [1]
+
+
 def test_a_moved_or_changed_clip_is_named(review, pieces):
     given = (review.folder / "given.json").read_bytes()
     review.view()

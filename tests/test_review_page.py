@@ -106,7 +106,8 @@ def test_a_correction_by_keyboard_alone(tmp_path, pieces, open_page):
 
 def test_a_correction_by_mouse_in_two_tabs(tmp_path, pieces, open_page, run):
     clips = dict(zip((MARKUP, B, C, D), pieces, strict=True))
-    plant(tmp_path, clips, groups=[[B, MARKUP, C, D]], joins=[join(B, MARKUP), join(MARKUP, C), join(C, D, 0.5)])
+    joins = [join(B, MARKUP), join(MARKUP, C), join(C, D, 0.5)]
+    plant(tmp_path, clips, groups=[[B, MARKUP, C, D]], joins=joins)
     with Review(tmp_path, "given.json") as review:
         wide = open_page(review, color_scheme="light")
         narrow = open_page(review, width=360, color_scheme="dark")

@@ -12,10 +12,13 @@ from clipline.review.facts import Facts
 from clipline.review.questions import offers_of
 
 Number = Annotated[int, Meta(ge=0)]
+Kind = Literal[
+    "join", "cut", "end", "move before", "move after", "alone", "leave out", "overlap", "name", "undo", "redo"
+]
 
 
 class Edit(Struct, frozen=True):
-    kind: Literal["join", "cut", "move before", "move after", "alone", "leave out", "overlap", "name", "undo", "redo"]
+    kind: Kind
     revision: str  # of the draft that the page shows
     clip: Number = 0
     other: Number = 0
@@ -31,10 +34,10 @@ def applied(edit: Edit, draft: Draft, clips: Sequence[Path], facts: Mapping[Path
     match edit.kind:
         case "join":
             return draft.joined(clip, other)
-        case "cut" if clip in draft.join_after:
-            return draft.cut_after(clip)
         case "cut":
-            return draft.rejected(offers_of(draft).get(clip, []))
+            return draft.cut_after(clip)
+        case "end":  # a cut with the alternatives in sight, so they are not asked about again
+            return draft.cut_after(clip).rejected(offers_of(draft).get(clip, []))
         case "move before":
             return draft.moved(clip, other, offset=0)
         case "move after":

@@ -97,7 +97,7 @@ function take(choice) {
   return decide("join", { other: choice.after }, `${choice === made() ? "Accepted" : "Joined"} ${pair}`);
 }
 
-const cut = () => decide("cut", {}, `The recording ends after ${nameOf(clip)}`);
+const cut = () => decide("end", {}, `The recording ends after ${nameOf(clip)}`);
 const setOverlap = (frames) => edit("overlap", { clip, frames });
 
 const verdicts = [
