@@ -92,8 +92,28 @@ def test_a_killed_review_goes_on_and_spares_the_users_orders(tmp_path, pieces):
         assert len(second.saved()["groups"]) == 3
         second.process.send_signal(signal.SIGINT)
         assert second.process.wait(120) == 0
+    (pile / pieces[0].name).unlink()
+    with Review(tmp_path, "clipline-order-3.json") as third:
+        assert f"<li>pile/{pieces[0].name}</li>" in third.view()["overview"]
+        third.edit("leave out", pieces[0].name)
+        assert "Moved or deleted" not in third.view()["overview"]
+        assert third.view()["savedIn"].endswith("clipline-order-3.json")
     assert (tmp_path / ORDER).read_text() == "the user's own"
     assert (tmp_path / "clipline-order-2.json").read_text() == "changed in an editor"
+
+
+def test_a_clip_whose_alternatives_were_refused_is_not_asked_about_again(tmp_path, pieces):
+    order = {
+        "groups": [[A, B], [C], [D]],
+        "joins": [join(A, B, 0.5)],
+        "alternatives": [join(A, C, 0.3), join(B, D, 0.6)],
+    }
+    plant(tmp_path, dict(zip(NAMES, pieces, strict=True)), **order)
+    with Review(tmp_path, "given.json") as review:
+        assert review.view()["queue"] == [0, 1]
+        assert review.edit("cut", A)["queue"] == [1, 0]
+        review.edit("undo")
+        assert review.edit("end", A)["queue"] == [1]
 
 
 def test_a_moved_or_changed_clip_is_named(review, pieces):
