@@ -1,6 +1,8 @@
 """Nearest-neighbour accuracy of embeddings on an action benchmark's splits, and the speed of searching.
 
-python benchmarks/retrieval.py VIDEOS SPLITS [MODEL...]
+python benchmarks/retrieval.py VIDEOS SPLITS [VECTOR...]
+
+A VECTOR is `mean` for the default, a model, or a backbone such as R=microsoft/xclip-base-patch32.
 """
 
 import sys
@@ -23,10 +25,17 @@ def accuracies(found, splits):
         yield 100 * np.mean([known.nearest(found.vectors[rows[v.path]], 1)[0].path.name == v.label for v in split.test])
 
 
-def main(videos, lists, *models):
+def embedded(videos, vector):
+    modality, _, backbone = vector.partition("=")
+    if backbone:
+        return embed_clips(videos, backbones={modality: backbone})
+    return embed_clips(videos, model=None if vector == "mean" else vector)
+
+
+def main(videos, lists, *choices):
     splits = read_splits(videos, lists).splits
-    for model in None, *models:
-        found = embed_clips(videos, model=model)
+    for choice in choices or ["mean"]:
+        found = embedded(videos, choice)
         scores = list(accuracies(found, splits))
         print(f"{found.origin}, {found.vectors.shape[1]} values: {np.round(scores, 1)}, mean {np.mean(scores):.1f}")
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from clipline.cache.store import Entry, Store
 from clipline.errors import SettingError
-from clipline.features.inputs import Frames
+from clipline.features.inputs import Frames, FrameSequence
 from clipline.features.loaded import LoadedBackbone
 from clipline.features.registry import get_backbone, list_backbones
 from clipline.media.clip import Clip
@@ -20,10 +20,11 @@ if TYPE_CHECKING:
     from torch.nn import Module
 
 SEGMENTS = 3
+FRAME_AXIS = -4  # before height, width and colour
 
 
 class MapReader:
-    """`frames` is how many of each segment an image backbone sees. `tuned` is as for `Backbone.for_maps`."""
+    """`frames` is how many of each segment are seen, if the backbone lets one choose. For `tuned`, see `for_maps`."""
 
     def __init__(
         self,
@@ -66,7 +67,9 @@ class MapReader:
             segments = reader.segments(reads.request(self.frames), int((third + 0.5) * count / SEGMENTS))
             some = reads.rows(next(segments), self.frames)
             assert some is not None
-            rows.append(some[np.minimum(range(self.frames), len(some) - 1)] if isinstance(reads, Frames) else some)
+            if isinstance(reads, Frames | FrameSequence):  # a short segment repeats its last frame
+                some = some.take(range(self.frames), axis=FRAME_AXIS, mode="clip")
+            rows.append(some)
         return np.concatenate(rows)
 
 

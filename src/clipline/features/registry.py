@@ -146,6 +146,8 @@ for _backbone in (
         reads=FrameSequence(224, most=8),
         licence="MIT",
         network=_deferred("xclip:VideoEncoder", XCLIP),
+        maps=_deferred("xclip:VideoMaps", XCLIP),
+        map_reads=FrameSequence(224),
         int8_linear=True,
         text=_built_in(
             name=f"the text side of {XCLIP}",

@@ -10,6 +10,8 @@ from transformers import XCLIPModel
 from clipline.features.networks.images import FromBytes
 from clipline.features.networks.weights import from_hub
 
+MAP_SCALE = 10  # about ten times the spread of the class token's values
+
 
 class VideoEncoder(nn.Module):
     """transformers' `get_video_features`, for any number of frames up to the 8 that it takes.
@@ -21,25 +23,52 @@ class VideoEncoder(nn.Module):
     def __init__(self, name: str) -> None:
         super().__init__()
         model = from_hub(XCLIPModel, name)
-        self.normalise = FromBytes(IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD)
-        self.vision = model.vision_model
+        self.trunk = _Trunk(model.vision_model, len(model.vision_model.encoder.layers))
+        self.norm = model.vision_model.post_layernorm
         self.projection = model.visual_projection
         self.integration = model.mit
         self.places = model.config.vision_config.num_frames
 
     def forward(self, pixels: Tensor) -> Tensor:
-        frames = self.projection(self.class_tokens(pixels))
+        frames = self.projection(self.norm(self.trunk(pixels)))
         shown = torch.arange(self.places, device=pixels.device) * pixels.shape[1] // self.places
         return self.integration(frames[:, shown]).pooler_output
 
-    def class_tokens(self, pixels: Tensor) -> Tensor:
-        """(rows, frames, size, size, 3) to (rows, frames, channels)"""
-        tokens = self.vision.pre_layernorm(self.vision.embeddings(self.normalise(pixels.flatten(0, 1))))
-        *layers, last = self.vision.encoder.layers
+
+class VideoMaps(nn.Module):
+    """Each frame's class token as a map of one position, made positive as in `DinoMaps`.
+
+    The token is the one that the last layer reads, which tells like actions apart better than that layer's output.
+    """
+
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        vision = from_hub(XCLIPModel, name).vision_model
+        self.trunk = _Trunk(vision, len(vision.encoder.layers) - 1)
+        self.norm = vision.encoder.layers[-1].layer_norm1
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        tokens = self.norm(self.trunk(pixels)).transpose(1, 2)
+        return (tokens / MAP_SCALE).exp()[..., None, None]
+
+
+class _Trunk(nn.Module):
+    """Rows of frames to the class tokens after `depth` layers: (rows, frames, channels)."""
+
+    def __init__(self, vision: Any, depth: int) -> None:
+        super().__init__()
+        self.normalise = FromBytes(IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD)
+        self.embeddings = vision.embeddings
+        self.norm = vision.pre_layernorm
+        self.layers = vision.encoder.layers[:depth]
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        tokens = self.norm(self.embeddings(self.normalise(pixels.flatten(0, 1))))
+        *layers, last = self.layers
         for layer in layers:
             tokens = _cross_frame_layer(layer, tokens, pixels.shape[1], kept=tokens.shape[1])
         tokens = _cross_frame_layer(last, tokens, pixels.shape[1], kept=1)
-        return self.vision.post_layernorm(tokens[:, 0]).unflatten(0, pixels.shape[:2])
+        return tokens[:, 0].unflatten(0, pixels.shape[:2])
 
 
 def _cross_frame_layer(layer: Any, tokens: Tensor, frames: int, *, kept: int) -> Tensor:
