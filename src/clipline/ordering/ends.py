@@ -43,6 +43,11 @@ class Form:
     width: float
     height: float
 
+    @staticmethod
+    def of(video: Video, seconds: float) -> np.ndarray:
+        """As it is stored."""
+        return np.array([seconds, video.frame_seconds, video.width, video.height]).round(6)
+
     @property
     def format(self) -> tuple[float, ...]:
         """What the clips of a recording have in common, coarse enough for bars and rates that are measured."""
@@ -58,7 +63,6 @@ class Ends:
     damaged: bool
     digest: str  # of the decoded ends alone
     content_key: str  # of the whole file
-    has_picture: bool = True
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,18 +78,14 @@ def read_ends(reader: Reader, store: Store) -> Ends:
     head, tail = (End(*(arrays[f"{end}.{part}"] for part in ("pictures", "lags", "sound"))) for end in ("head", "tail"))
     digest = array_digest(*(arrays[name] for name in sorted(arrays) if name != "last"))
     form, last_start = Form(*arrays["form"].tolist()), float(arrays["last"][0])
-    return Ends(
-        head, tail, form, last_start, bool(entry.damage), digest, reader.clip.content_key(), "blank" not in arrays
-    )
+    return Ends(head, tail, form, last_start, bool(entry.damage), digest, reader.clip.content_key())
 
 
 def _decode(reader: Reader) -> Entry:
     video = reader.video
     head, tail = _thumbnails(video)
-    arrays = {"form": np.array([tail[-1].end_seconds, video.frame_seconds, video.width, video.height]).round(6)}
+    arrays = {"form": Form.of(video, tail[-1].end_seconds)}
     arrays["last"] = np.array([tail[-1].start_seconds])
-    if not video.has_picture:
-        arrays["blank"] = np.ones(1)
     for end, frames, sound in zip(
         ("head", "tail"), (head, tail[::-1]), _sounds(reader, tail[-1].end_seconds), strict=True
     ):
