@@ -11,7 +11,7 @@ from safetensors.numpy import load_file
 import clipline
 from clipline.actions import Recipe
 from clipline.datasets.actions import read_splits
-from clipline.features import Backbone, Frames, register_backbone
+from clipline.features import Backbone, Frames, FrameSequence, register_backbone
 from clipline.nn import CBP, TCBP, TLE
 
 TINTS = {"Red": (1, 0.3, 0.3), "Green": (0.3, 1, 0.3), "Blue": (0.3, 0.3, 1)}
@@ -136,14 +136,26 @@ def test_fine_tuning_changes_the_backbone_and_predicts(videos, tmp_path, device)
     assert [guess.classes[0] for guess in found] == [guess.path.parent.name for guess in found] != []
 
 
-def test_the_commands_with_the_default_backbone(run, videos, ucf_lists, tmp_path):
-    run("action", "train", videos, "--out", tmp_path / "model")
+def test_a_video_backbone_gets_as_many_frames_from_a_short_clip(videos, tmp_path):
+    class TinyVideo(Tiny):
+        def forward(self, pixels):
+            return super().forward(pixels.flatten(0, 1)).unflatten(0, pixels.shape[:2]).transpose(1, 2)
+
+    reads = FrameSequence(16)
+    register_backbone(Backbone(name="video", modality="R", channels=96, reads=reads, network=TinyVideo, maps=TinyVideo))
+    clipline.actions.train(videos, tmp_path / "model", recipe=Recipe(backbone="video", frames=4, dim=1024))
+    short = write_video(tmp_path / "short.mp4", panning(99, 5, tint=TINTS["Green"]))
+    assert clipline.actions.predict(short, model=tmp_path / "model").predictions[0].classes[0] == "Green"
+
+
+def test_the_commands_with_a_real_backbone(run, videos, ucf_lists, tmp_path):
+    dino = "--backbone", "facebook/dinov2-small"  # the default one takes over a minute to download and export
+    run("action", "train", videos, "--out", tmp_path / "model", *dino)
     new = write_video(tmp_path / "new.mp4", panning(99, 5, tint=TINTS["Green"]))
     (guess,) = json.loads(run("action", "predict", new, "--model", tmp_path / "model", "--json").stdout)["predictions"]
     assert (guess["classes"][0], sum(guess["probabilities"])) == ("Green", pytest.approx(1, abs=1e-3))
-    result = run(
-        "action", "benchmark", "--videos", videos, "--splits", ucf_lists, "--json", "--confusion", tmp_path / "c.png"
-    )
+    benchmark = "action", "benchmark", "--videos", videos, "--splits", ucf_lists, *dino
+    result = run(*benchmark, "--json", "--confusion", tmp_path / "c.png")
     assert json.loads(result.stdout)["mean_accuracy"] > 85
     assert "only 3 of UCF101's 4 classes" in result.stderr
     assert Image.open(tmp_path / "c.png").width > 400

@@ -286,6 +286,16 @@ def test_a_tiny_xclip_sees_as_that_of_transformers(tiny_xclip, clip):
 
 
 @torch.no_grad()
+def test_xclips_maps_are_the_class_tokens_that_its_last_layer_reads(tiny_xclip):
+    model, folder = tiny_xclip
+    frames = XCLIP.reads.examples().reshape(8, 224, 224, 3)
+    states = model.vision_model(normalised(frames, 255, *IMAGENET), output_hidden_states=True).hidden_states
+    expected = model.vision_model.encoder.layers[-1].layer_norm1(states[-2][:, 0])
+    maps = xclip.VideoMaps(folder).eval()(torch.from_numpy(frames[None]))
+    torch.testing.assert_close(10 * maps[0, :, :, 0, 0].log().T, expected, atol=1e-4, rtol=0)
+
+
+@torch.no_grad()
 @pytest.mark.parametrize("words", ["Two cellists, playing in a café", "far too long " * 40])
 def test_a_tiny_xclip_reads_as_that_of_transformers(tiny_xclip, words):
     model, folder = tiny_xclip

@@ -1,5 +1,6 @@
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -25,16 +26,15 @@ def named_colours(texts):
     return np.array([[colour in text for colour in COLOURS] for text in texts], np.float32)
 
 
-register_backbone(
-    Backbone(
-        name="colours",
-        modality="R",
-        channels=3,
-        reads=Frames(8),
-        function=lambda: lambda frames: frames.mean((1, 2)),
-        text=Backbone(name="their names", modality="S", channels=3, reads=Words(), function=lambda: named_colours),
-    )
+COLOURED = Backbone(
+    name="colours",
+    modality="R",
+    channels=3,
+    reads=Frames(8),
+    function=lambda: lambda frames: frames.mean((1, 2)),
+    text=Backbone(name="their names", modality="S", channels=3, reads=Words(), function=lambda: named_colours),
 )
+register_backbone(COLOURED)
 
 
 def test_rows_follow_the_paths_given(pieces):
@@ -124,6 +124,19 @@ def test_words_find_a_clip_and_the_time_in_it(tmp_path, capsys):
     assert "0:04.0" in command("search", "--text", "something red", "--in", out, "--top", 1)
     assert clipline.embeddings.search_text("all green", out)[0].path == green
     assert clipline.embeddings.search(green, out)[0].path == green
+
+
+def test_a_clip_that_lies_near_all_words_does_not_win():
+    def biased(texts):  # every text leans far towards blue
+        return named_colours(texts) + np.float32([0, 0, 1.5])
+
+    text = replace(COLOURED.text, function=lambda: biased)
+    register_backbone(replace(COLOURED, name="biased", text=text))
+    vectors = np.eye(3, dtype=np.float32)
+    moments = Moments.joined([Moments.of_clip(vector[None], None) for vector in vectors])
+    among = Embeddings(list(COLOURS), vectors, Origin(backbones={"R": "biased"}, frames_per_segment=2), moments=moments)
+    assert among.nearest_moments(biased(["red"])[0])[0].path.name == "blue"
+    assert [clipline.embeddings.search_text(colour, among)[0].path.name for colour in COLOURS] == list(COLOURS)
 
 
 def test_words_need_vectors_with_a_text_side(run, tmp_path):

@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from clipline.errors import SettingError
-from clipline.features.registry import DINO
+from clipline.features.registry import XCLIP
 
 VERSION = 1
 SETTINGS_FILE = "action.json"
@@ -18,9 +18,9 @@ File = str | os.PathLike[str]
 
 
 class Recipe(Struct, frozen=True, kw_only=True):
-    backbone: str = DINO
+    backbone: str = XCLIP
     pooling: Literal["tcbp", "cbp", "bilinear", "mean"] = "tcbp"
-    frames: Annotated[int, Meta(ge=1, le=16)] = 2  # of each segment, for an image backbone: the paper's t
+    frames: Annotated[int, Meta(ge=1, le=16)] = 2  # of each segment, unless the backbone takes all: the paper's t
     dim: Count = 8192
     fine_tune_epochs: Annotated[int, Meta(ge=0)] = 0  # after the classifier is fitted on frozen features
     seed: Annotated[int, Meta(ge=0, lt=1 << 32)] = 0

@@ -15,10 +15,14 @@ app = typer.Typer(description="Recognise actions with TLE and TCBP.", no_args_is
 MAX_CLASSES_IN_TABLE = 10
 
 Backbone = Annotated[
-    str | None, Option(metavar="NAME", description="facebook/dinov2-small, c3d, or a convolutional timm/NAME.")
+    str | None,
+    Option(
+        metavar="NAME",
+        description="microsoft/xclip-base-patch32 (default), facebook/dinov2-small, c3d, or a CNN as timm/NAME.",
+    ),
 ]
 Pooling = Annotated[Literal["tcbp", "cbp", "bilinear", "mean"] | None, Option(description="tcbp if not given.")]
-Frames = Annotated[int | None, Option(metavar="T", description="Frames of each segment, for an image backbone.")]
+Frames = Annotated[int | None, Option(metavar="T", description="Frames of each segment; c3d takes all.")]
 FineTune = Annotated[
     int | None, Option(metavar="EPOCHS", description="Train the backbone too, which is slow on a CPU.")
 ]

@@ -1,6 +1,7 @@
 """Searching stored vectors, by a clip or by words."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +20,9 @@ from clipline.runtime import Weights
 
 Among = Embeddings | str | os.PathLike[str]
 
-PHRASINGS = ("{}",)
+# Some clips lie near any words at all. Taking away what fits every clip keeps them from the top of each search.
+NEUTRAL_PHRASES = ("", "a video", "a photo", "a person", "someone doing something")
+NEUTRAL_WEIGHT = 0.75
 
 
 def search(
@@ -60,11 +63,17 @@ def search_text(words: str, among: Among, *, top: int = 10) -> list[TimedHit]:
     return stored.nearest_moments(_text_vector(words, side.encoder), top)
 
 
-def _text_vector(words: str, encoder: Backbone) -> np.ndarray:
-    assert isinstance(encoder.reads, Words)
+def _text_vector(phrase: str, encoder: Backbone) -> np.ndarray:
+    reads = encoder.reads
+    assert isinstance(reads, Words)
     encode = LoadedBackbone(encoder, None, "fp32", "cpu")  # a few words take less time than starting a GPU
-    vectors = [encode(encoder.reads.rows_of([phrasing.format(words)])) for phrasing in PHRASINGS]
-    return unit_mean(np.stack(vectors))
+
+    def mean_of(texts: Iterable[str]) -> np.ndarray:
+        return np.mean([unit_mean(encode.each(reads.rows_of([text]))) for text in texts], axis=0)
+
+    # In a phrase's own vector one word can drown the others, as "cricket" does in "cricket bowling".
+    meaning = (mean_of([phrase]) + mean_of(phrase.split())) / 2
+    return meaning - NEUTRAL_WEIGHT * mean_of(NEUTRAL_PHRASES)
 
 
 def _opened(among: Among) -> tuple[Embeddings, str]:
