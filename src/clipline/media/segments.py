@@ -77,6 +77,9 @@ class Reader:
             self._video = Video(self.source, threads=self.threads, cropped=True)
         return self._video
 
+    def frames(self, from_seconds: float) -> Iterator[Frame]:
+        return self.video.frames(from_seconds)
+
     def sound(self, rate: int, from_seconds: float = 0.0) -> Sound:
         return Sound(self.source, rate, origin_seconds=self.video.origin_seconds, from_seconds=from_seconds)
 
@@ -116,7 +119,7 @@ class Reader:
         segment = Segment(first, {view: [] for view in wanted})
         slot = first * SEGMENT_FRAMES
         frame = None
-        for frame in self.video.frames(first * SEGMENT_SECONDS):
+        for frame in self.frames(first * SEGMENT_SECONDS):
             seen: dict[View, np.ndarray] = {}
             while slot < slots_before(frame.end_seconds):
                 index, place = divmod(slot, SEGMENT_FRAMES)

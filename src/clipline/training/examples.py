@@ -9,6 +9,7 @@ import numpy as np
 
 from clipline.cache.store import Store
 from clipline.datasets.scene_list import Scene, describe_missing, distinct_clips, grouped_by_source, missing_files
+from clipline.datasets.spans import in_batches, readers
 from clipline.errors import ClipError, CliplineError, Failure
 from clipline.features import result
 from clipline.features.extractor import Extractor
@@ -20,7 +21,7 @@ from clipline.ordering.cues import ClipCues
 from clipline.ordering.ends import read_ends
 from clipline.ordering.model import Stream
 from clipline.precedence.backbones import streams_of
-from clipline.work import each_readable, small_matrices, track
+from clipline.work import each_readable, parallel_map, small_matrices, track
 
 UNRELATED_SECONDS = 2
 
@@ -71,29 +72,49 @@ def prepare(scenes: Sequence[Scene], extractor: Extractor | None, *, seam: bool)
     """With neither an extractor nor `seam`, clips are feature files. A scene with an unreadable clip is left out."""
     by_source, store = grouped_by_source(scenes), Store()
 
-    def read(clip: Clip) -> tuple[Features | None, ClipCues | None]:
-        if extractor is None and not seam:
-            return Features.load(clip.path), None
-        reader = Reader(clip)
-        features = extractor.read(reader) if extractor else None
-        return features, ClipCues.of(read_ends(reader, store)) if seam else None
+    def sides_of(clip: Clip) -> ClipCues:
+        return ClipCues.of(read_ends(Reader(clip), store))
 
     examples, failed = [], list[Failure]()
     # A source at a time, since the ends of a clip are large and only their cues are kept.
     for source, some in track(by_source.items(), "Preparing videos", len(by_source)):
         clips = distinct_clips(some)
-        found = dict(each_readable(read, clips, source, failed))
-        whole = [scene for scene in some if all(clip in found for clip in scene.clips)]
-        seams = _Seams({clip: sides for clip, (_, sides) in found.items() if sides}, whole)
+        features, sides = {}, {}
+        if extractor or not seam:
+            features = _features(clips, extractor, source, failed)
+            clips = [clip for clip in clips if clip in features]
+        if seam:
+            sides = dict(each_readable(sides_of, clips, source, failed))
+        readable = sides if seam else features
+        whole = [scene for scene in some if all(clip in readable for clip in scene.clips)]
+        seams = _Seams(sides, whole)
         for scene in whole:
             tables = seams.tables(scene) if seam else (None, None)
-            features = [own for clip in scene.clips if (own := found[clip][0])]
-            examples.append(Example(scene, features, *tables))
+            examples.append(Example(scene, [features[clip] for clip in scene.clips if features], *tables))
     if not examples:
         raise CliplineError(f"none of the scenes can be read; {failed[0]}")
     if extractor:
         return Prepared(examples, streams_of(extractor), failed)
     return Prepared(examples, {} if seam else _streams_in_files(examples), failed)
+
+
+def _features(
+    clips: Sequence[Clip], extractor: Extractor | None, description: str, failed: list[Failure]
+) -> dict[Clip, Features]:
+    """Without an extractor, the clips are feature files."""
+    if extractor is None:
+        return dict(each_readable(lambda clip: Features.load(clip.path), clips, description, failed))
+
+    def read(batch: list[Clip]) -> tuple[dict[Clip, Features], list[Failure]]:
+        reader_of, unreadable = dict(zip(batch, readers(batch), strict=True)), list[Failure]()
+        found = each_readable(lambda clip: extractor.read(reader_of[clip]), batch, "", unreadable, parallel=False)
+        return dict(found), unreadable
+
+    batches, features = in_batches(clips), {}
+    for found, unreadable in track(parallel_map(read, batches), description, len(batches)):
+        features |= found
+        failed += [failure for failure in unreadable if failure not in failed]
+    return features
 
 
 class _Seams:
