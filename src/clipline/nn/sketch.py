@@ -60,6 +60,9 @@ class CBP(_Sketching):
         check_tensor(self, x)
         x = x.flatten(2) if x.dim() == 5 else x
         check_shape(self, x, "batch", self.channels, "segments")
+        if x.shape[2] == 1:
+            # By TCBP's own steps. Training magnifies any difference in rounding until the two models part.
+            return _temporal_sketch(x, self.hashes, self.signs[..., None], self.dim)
         rows = widened(x).transpose(1, 2)
         first, second = (torch.fft.rfft(_scatter(rows * self.signs[k], self.hashes[k], self.dim)) for k in (0, 1))
         summed = torch.view_as_complex(torch.view_as_real(first * second).sum(1))  # ONNX has no complex sum
@@ -86,12 +89,16 @@ class TCBP(_Sketching):
             positions = x.flatten(3).permute(0, 3, 1, 2)
             return self.forward(positions.flatten(0, 1)).unflatten(0, positions.shape[:2]).sum(1)
         check_shape(self, x, "batch", self.channels, self.segments)
-        eager_cpu = x.is_cpu and not torch.compiler.is_compiling() and not torch.jit.is_tracing()  # type: ignore[attr-defined]
-        algorithm = _InBlocks.apply if eager_cpu else _tcbp
-        return algorithm(widened(x), self.hashes, self.signs.permute(2, 0, 1).contiguous(), self.dim).to(x.dtype)
+        return _temporal_sketch(x, self.hashes, self.signs, self.dim)
 
     def extra_repr(self) -> str:
         return f"{super().extra_repr()}, segments={self.segments}"
+
+
+def _temporal_sketch(x: Tensor, hashes: Tensor, signs: Tensor, dim: int) -> Tensor:
+    eager_cpu = x.is_cpu and not torch.compiler.is_compiling() and not torch.jit.is_tracing()  # type: ignore[attr-defined]
+    algorithm = _InBlocks.apply if eager_cpu else _tcbp
+    return algorithm(widened(x), hashes, signs.permute(2, 0, 1).contiguous(), dim).to(x.dtype)
 
 
 def _scatter(signed: Tensor, hashes: Tensor, dim: int) -> Tensor:
