@@ -1,5 +1,5 @@
 from dataclasses import replace
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
@@ -8,11 +8,18 @@ from clipline.cli import options
 from clipline.cli.evaluate import print_backbones
 from clipline.cli.terminal import finish, print_json, print_left_out, print_table
 
+if TYPE_CHECKING:
+    from clipline.training.tables import Cell, Table, Tables
+
 
 def tables(
     scenes: options.Lists,
     table: Annotated[list[int] | None, Option(metavar="N", description="Only this table. May be repeated.")] = None,
     json: options.Json = False,
+    modalities: Annotated[
+        str, Option(metavar="APIRS", description="Those that the videos have. Others are left out of every row.")
+    ] = "APIRS",
+    seeds: Annotated[int, Option(metavar="N", description="Train each model this many times, from --seed on.")] = 1,
     steps: options.Steps = None,
     shrink: options.Shrink = None,
     frames_per_segment: options.Frames = None,
@@ -53,6 +60,8 @@ def tables(
     result = clipline.training.run_tables(
         listing,
         recipe=recipe,
+        modalities=modalities,
+        seeds=seeds,
         weights=options.weight_files(weights),
         precision=precision,
         device=device,
@@ -61,21 +70,36 @@ def tables(
     if json:
         print_json(result)
     else:
-        print("Scenes wholly right, %. In brackets: the paper's figure on LSMDC.")
-        print_backbones(result.backbones)
-        for grid in result.tables:
-            rows = {cell.row: [other for other in grid.cells if other.row == cell.row] for cell in grid.cells}
-            lines = [
-                (
-                    name,
-                    *(f"{_figure(cell.accuracy)} ({cell.paper:.2f})" for cell in cells),
-                    " / ".join(dict.fromkeys(_figure(cell.chance) for cell in cells)),
-                )
-                for name, cells in rows.items()
-            ]
-            columns = dict.fromkeys(cell.column for cell in grid.cells)
-            print_table(["", *columns, "Chance"], lines, title=f"Table {grid.number}. {grid.title}")
+        _print_tables(result)
     finish(result.failed)
+
+
+def _print_tables(result: "Tables") -> None:
+    print("Scenes wholly right, %: the score [its 95% interval] / untrained (the paper's figure on LSMDC).")
+    print_backbones(result.backbones)
+    for table in result.tables:
+        _print_grid(table)
+    if rows := [(f.claim, f.split, f"{f.gain:+.1f}", _interval(f.interval)) for f in result.findings]:
+        print_table(["Claim", "Split", "Points", "95% interval"], rows, align="llrr", title="The paper's claims")
+
+
+def _print_grid(table: "Table") -> None:
+    lines = []
+    for name in dict.fromkeys(cell.row for cell in table.cells):
+        cells = [cell for cell in table.cells if cell.row == name]
+        chances = dict.fromkeys(_figure(cell.chance) for cell in cells)
+        lines.append((name, *map(_entry, cells), " / ".join(chances)))
+    columns = dict.fromkeys(cell.column for cell in table.cells)
+    print_table(["", *columns, "Chance"], lines, title=f"Table {table.number}. {table.title}")
+
+
+def _entry(cell: "Cell") -> str:
+    spread = f" {_interval(cell.interval)} / {_figure(cell.untrained)}" if cell.interval else ""
+    return f"{_figure(cell.accuracy)}{spread} ({cell.paper:.2f})"
+
+
+def _interval(bounds: tuple[float, float]) -> str:
+    return f"[{bounds[0]:.1f}, {bounds[1]:.1f}]"
 
 
 def _figure(percent: float | None) -> str:

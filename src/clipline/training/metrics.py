@@ -10,6 +10,8 @@ from clipline.datasets.info import chance
 from clipline.ordering.sequence import solve
 from clipline.training.orders import MAX_ENUMERATED, all_orders, precedence_totals, seam_totals
 
+RESAMPLES = 2000
+
 
 @dataclass(frozen=True)
 class Mark:
@@ -56,3 +58,14 @@ def mark(seams: np.ndarray, precedences: np.ndarray, places: np.ndarray) -> Mark
     earlier, later = np.triu_indices(count, 1)
     right = places[best][:, earlier] < places[best][:, later]
     return Mark(count, float(right.all(1).mean()), float(right.mean()))
+
+
+def bootstrap_interval(values: np.ndarray, sources: Sequence[str]) -> tuple[float, float]:
+    """A 95% interval for the mean of (seeds, scenes). A source's scenes are alike, so whole sources are drawn."""
+    _, source_of, counts = np.unique(sources, return_inverse=True, return_counts=True)
+    sums = np.stack([np.bincount(source_of, row) for row in values])
+    rng = np.random.default_rng(0)
+    seed_draws, source_draws = (rng.multinomial(size, np.full(size, 1 / size), RESAMPLES) for size in sums.shape)
+    means = ((seed_draws @ sums) * source_draws).sum(1) / (len(sums) * source_draws @ counts)
+    low, high = np.percentile(means, [2.5, 97.5]).tolist()
+    return low, high

@@ -26,6 +26,24 @@ class Experiment:
     size: int | None = None  # only the scenes of so many clips
 
 
+@dataclass(frozen=True)
+class Claim:
+    """The paper finds that one setting does better than another."""
+
+    text: str
+    better: Variant
+    worse: Variant
+
+
+CLAIMS = [
+    Claim("last segments over first", Variant(), Variant(sampling="first")),
+    Claim("three segments over one", Variant(), Variant(segments=1)),
+    Claim("TCBP over CBP", Variant(encoding="tcbp"), Variant()),
+    Claim("TCBP over the mean", Variant(encoding="tcbp"), Variant(encoding="mean")),
+    Claim("negatives over none, with CBP", Variant(negatives=True), Variant()),
+    Claim("negatives over none, with TCBP", Variant(encoding="tcbp", negatives=True), Variant(encoding="tcbp")),
+]
+
 SAMPLINGS: tuple[Sampling, ...] = ("first", "last", "random")
 BY_SAMPLING = {
     ("validation", "A"): (22.90, 57.97, 57.21),
