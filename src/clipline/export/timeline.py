@@ -28,6 +28,7 @@ def write_timeline(ordering: Ordering, out: str | os.PathLike[str], *, overwrite
     sounds = schema.Track("Sound", kind="Audio")
     start = None
     for number, cuts in enumerate(cuts_of(ordering, ordering.recordings), start=1):
+        title = _text(ordering.name_of([cut.path for cut in cuts])) or f"Recording {number}"
         for cut in cuts:
             source = Source(cut.path)
             video = Video(source)
@@ -41,14 +42,14 @@ def write_timeline(ordering: Ordering, out: str | os.PathLike[str], *, overwrite
             name = _text(cut.path.name)
             url = _address(cut.path.absolute())
             seen, heard = (schema.Clip(name, schema.ExternalReference(url, whole), used) for _ in range(2))
-            if note := cut.join.doubt if cut.join else f"Recording {number}":
+            if note := cut.join.doubt if cut.join else title:
                 moment = TimeRange(used.start_time, RationalTime(0, rate))
                 marker = schema.Marker(note, moment, "RED" if cut.join else "GREEN")
                 marker.comment = note  # Kdenlive shows this, and not the name
-                seen.markers.append(marker)
-            pictures.append(seen)
+                (seen if video.has_picture else heard).markers.append(marker)
+            pictures.append(seen if video.has_picture else schema.Gap(duration=used.duration))
             sounds.append(heard if video.has_sound else schema.Gap(duration=used.duration))
-    tracks = [pictures, sounds] if sounds.find_clips() else [pictures]
+    tracks = [track for track in (pictures, sounds) if track.find_clips()]
     write_atomically(out, schema.Timeline(_text(out.stem), tracks, start).to_json_string().encode())
 
 

@@ -45,7 +45,7 @@ class Stamp(Struct, frozen=True):
 
 
 class Output(Struct):
-    name: Annotated[str, Meta(pattern=r"^recording-[0-9]+(\.[^/]*)?$")]  # so that no edit can point elsewhere
+    name: Annotated[str, Meta(pattern=r"^recording-[0-9]+([. ][^/\\]*)?$")]  # so that no edit can point elsewhere
     stamp: Stamp
 
 
@@ -79,6 +79,8 @@ class Recording(Struct):
     pieces: Annotated[list[Piece], Meta(min_length=1)]
     duplicates: list[LeftOut]
     subtitle_sources: list[str]
+    notes: list[str] = []
+    from_stopped_run: bool = False  # so that the next run may go on from it
 
     @property
     def sources(self) -> list[Piece | Companion]:

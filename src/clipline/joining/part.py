@@ -5,6 +5,7 @@ from itertools import islice
 from typing import Any, TypeAlias
 
 import av
+from av.container import InputContainer
 
 from clipline.joining.keyframes import MAX_REORDERED, resets_decoder
 from clipline.joining.tags import Description
@@ -34,12 +35,14 @@ class CannotCopy(Exception):
 class Part:
     """A clip whose picture lasts `clip_seconds`, less `trimmed_seconds` at its end.
 
+    Sound alone lacks all that describes a picture stream.
     Its own times count from its first picture. It holds no file open, since a video may have thousands of parts.
     """
 
     def __init__(self, source: Source, clip_seconds: float, *, trimmed_seconds: float) -> None:
         self.source = source
         video = Video(self.source)
+        self.has_picture = video.has_picture
         self.origin_seconds = video.origin_seconds
         self.frame_seconds = video.frame_seconds
         self.rate = video.rate
@@ -50,7 +53,9 @@ class Part:
 
         self.clip_seconds = clip_seconds
         self.trimmed = trimmed_seconds > 0
-        self.picture_seconds = self._snapped(clip_seconds - trimmed_seconds)
+        self.picture_seconds = clip_seconds - trimmed_seconds
+        if self.has_picture:
+            self.picture_seconds = self._snapped(self.picture_seconds)
         # A frame that starts before this is used. The margin is for rounded timestamps.
         self.last_seconds = self.picture_seconds - self.frame_seconds / 4 if self.trimmed else math.inf
 
@@ -63,38 +68,28 @@ class Part:
         self.continues: Part | None = None  # the part whose last frames its first ones lean on
 
         with self.source.open(for_packets=True) as container:
-            main = self.source.main_picture(container)
+            main = self.source.main_stream(container)
             sounds = sound_tracks(container)
-            codec = main.codec_context
-            self.codec = codec.codec.canonical_name
-            self.headers = codec.extradata
-            self.changes_headers = changes_headers(self.source, main)
-            self.time_base = main.time_base
-            # What must be equal for pictures to share a stream.
-            self.form = {
-                "codec": self.codec,
-                "size": (codec.width, codec.height, self.width, self.height),
-                "rotation": video.orientation,
-                "colour format": (video.pixel_format, self.hdr and video.transfer),
-            }
             self.description = Description.of(container, main)
             # This and `sounds` go by the number of the track in the joined video.
             self.tracks = {number: track_of(stream, number) for number, stream in enumerate(sounds)}
             further = [stream for stream in moving_pictures(container) if stream.codec_context]
             self.further_pictures = {stream.index: name_of(stream) for stream in further if stream.index != main.index}
             self.data_tracks = data_tracks_of(self.source, container)
+            self.has_text = bool(text_tracks(container))
+            self.stated_packets = _stated_packets(container)
             kept = {stream.index for stream in (main, *sounds, *text_tracks(container))}
             kept |= {*self.further_pictures, *(track.index for track in self.data_tracks)}
             others = [stream for stream in container.streams if stream.index not in kept]
             self.lost = [name_of(stream) for stream in others if not is_written_anew(stream)]
-            self.hides_last_frames = _hides_last_frames(main)
-            self._read_opening(list(islice(packets(self.source, main), MAX_REORDERED)))
+            if isinstance(main, av.VideoStream):
+                self._read_picture(main, video)
 
         end_seconds = self.origin_seconds + clip_seconds
         self.sounds = {
             number: read_sound_span(self.source, number, self.origin_seconds, end_seconds) for number in self.tracks
         }
-        self._cut_off_seconds = cut_off_picture(self.source, end_seconds)
+        self._cut_off_seconds = cut_off_picture(self.source, end_seconds) if self.has_picture else None
 
     @property
     def seconds(self) -> float:
@@ -120,6 +115,22 @@ class Part:
             return seconds
         return whole_frames if self.trimmed else max(whole_frames, seconds)
 
+    def _read_picture(self, main: av.VideoStream, video: Video) -> None:
+        codec = main.codec_context
+        self.codec = codec.codec.canonical_name
+        self.headers = codec.extradata
+        self.changes_headers = changes_headers(self.source, main)
+        self.time_base = main.time_base
+        # What must be equal for pictures to share a stream.
+        self.form = {
+            "codec": self.codec,
+            "size": (codec.width, codec.height, self.width, self.height),
+            "rotation": video.orientation,
+            "colour format": (video.pixel_format, self.hdr and video.transfer),
+        }
+        self.hides_last_frames = _hides_last_frames(main)
+        self._read_opening(list(islice(packets(self.source, main), MAX_REORDERED)))
+
     def _read_opening(self, first: list[Packet]) -> None:
         stamps = [self.seconds_of(packet) for packet in first if packet.pts is not None]
         on_time = bool(stamps) and min(abs(stamps[0]), abs(min(stamps))) < SNAP_SECONDS
@@ -131,6 +142,12 @@ class Part:
         self.starts_in_open_group = self.starts_at_keyframe and (
             self.lead_seconds > 0 or not resets_decoder(first[0], self.codec, self.headers)
         )
+
+
+def _stated_packets(container: InputContainer) -> int | None:
+    """Of all its tracks together, if an index lists them."""
+    counts = [stream.frames for stream in container.streams]
+    return sum(counts) if container.format.name.startswith("mov") and all(counts) else None
 
 
 def _hides_last_frames(stream: av.VideoStream) -> bool:
