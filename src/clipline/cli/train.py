@@ -30,10 +30,14 @@ def train(
     ] = None,
     sampling: Annotated[Literal["first", "last", "random"] | None, Option(description="Which ones.")] = None,
     encoding: Annotated[
-        Literal["tcbp", "cbp", "netvlad", "mean", "concat"] | None, Option(description="How segments are pooled.")
+        Literal["tcbp", "cbp", "netvlad", "mean", "concat", "trend"] | None,
+        Option(description="How segments are pooled."),
     ] = None,
     shrink: options.Shrink = None,
     cues: Annotated[str | None, Option(metavar="A,B", description="The seam term's cues, or none.")] = None,
+    loss: Annotated[
+        Literal["paper", "reversal"] | None, Option(description="The paper's, or one that also sees each pair reversed.")
+    ] = None,
     negatives: Annotated[bool | None, Option(description="Add in-batch negatives to the paper's loss.")] = None,
     optimiser: options.Optimiser = None,
     learning_rate: options.LearningRate = None,
@@ -73,6 +77,7 @@ def train(
         encoding=encoding,
         shrink=shrink,
         cues=None if cues is None else tuple(cue for cue in cues.replace(",", " ").split() if cue != "none"),
+        loss=loss,
         negatives=negatives,
         optimiser=optimiser,
         learning_rate=learning_rate,

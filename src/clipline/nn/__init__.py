@@ -5,12 +5,13 @@ from clipline.extras import require_torch
 require_torch("the layers", ["torch"])
 
 from clipline.nn.encoder import ClipEncoder
-from clipline.nn.losses import order_violation, ordering_loss
+from clipline.nn.losses import order_violation, ordering_loss, reversal_loss
 from clipline.nn.normalise import L2Norm, SignedSqrt, signed_sqrt
 from clipline.nn.pooling import ConcatMLP, MeanPool, NetVLAD
 from clipline.nn.seam import SeamScorer
 from clipline.nn.sketch import CBP, TCBP, CountSketch
 from clipline.nn.tle import TLE
+from clipline.nn.trend import TrendEncoder
 
 __all__ = [
     "CBP",
@@ -24,7 +25,9 @@ __all__ = [
     "NetVLAD",
     "SeamScorer",
     "SignedSqrt",
+    "TrendEncoder",
     "order_violation",
     "ordering_loss",
+    "reversal_loss",
     "signed_sqrt",
 ]

@@ -1,6 +1,7 @@
 """The paper's equations 3 and 4, after Vendrov et al., "Order-Embeddings of Images and Language", ICLR 2016."""
 
 from torch import Tensor
+from torch.nn.functional import softplus
 
 from clipline.nn.checks import widened
 
@@ -22,3 +23,11 @@ def ordering_loss(before: Tensor, after: Tensor, *, negatives: bool = False, mar
     if negatives and len(after) > 1:
         loss = loss + (margin - order_violation(before, after.roll(1, 0))).relu().mean()
     return loss
+
+
+def reversal_loss(before: Tensor, after: Tensor) -> Tensor:
+    """How unlikely each pair's order is beside its reverse, as a mean in nats. The arguments are (batch, dim) each.
+
+    The paper's loss is zero for a constant embedding. This one is log 2 there, as for a coin.
+    """
+    return softplus(order_violation(before, after) - order_violation(after, before)).mean()

@@ -21,6 +21,7 @@ SETTINGS_FILE, WEIGHTS_FILE = "model.json", "model.safetensors"
 DEFAULT_FOLDER = Path(__file__).parent / "default_model"
 
 Sampling = Literal["first", "last", "random"]
+Encoding = Literal["tcbp", "cbp", "netvlad", "mean", "concat", "trend"]
 Count = Annotated[int, Meta(ge=1, le=1 << 16)]
 Weight = Annotated[float, Meta(ge=0)]
 
@@ -36,7 +37,7 @@ class Architecture(Struct, frozen=True, kw_only=True):
     frames_per_segment: Count
     segments: Annotated[int, Meta(ge=1, le=1024)]
     sampling: Sampling
-    encoding: Literal["tcbp", "cbp", "netvlad", "mean", "concat"]
+    encoding: Encoding
     shrink: Count
     cues: tuple[str, ...]  # none for a model without the seam term
     frame_rate: int = FRAME_RATE

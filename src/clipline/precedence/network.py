@@ -4,7 +4,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from clipline.features.networks.weights import fill
-from clipline.nn import ClipEncoder, SeamScorer, order_violation
+from clipline.nn import ClipEncoder, SeamScorer, TrendEncoder, order_violation
 from clipline.ordering import cues
 from clipline.ordering.model import WEIGHTS_FILE, Architecture, Model
 
@@ -24,8 +24,10 @@ class OrderNetwork(nn.Module):
         return network.eval()
 
 
-def _encoder(architecture: Architecture, seed: int) -> ClipEncoder:
+def _encoder(architecture: Architecture, seed: int) -> ClipEncoder | TrendEncoder:
     channels = [stream.channels for stream in architecture.streams.values()]
+    if architecture.encoding == "trend":
+        return TrendEncoder(sum(channels), architecture.segments, shrink=architecture.shrink)
     return ClipEncoder(
         channels, architecture.segments, encoding=architecture.encoding, shrink=architecture.shrink, seed=seed
     )

@@ -39,8 +39,7 @@ def card(
     lines += ["    " + _one_line(shlex.join(command + (["--init", init] if init else []))), ""]
     if architecture.streams:
         lines += [
-            f"The precedence term is the paper's encoder ({architecture.encoding}, sizes divided by "
-            f"{architecture.shrink})",
+            f"The precedence term is a clip encoder ({architecture.encoding}, sizes divided by {architecture.shrink})",
             f"on {architecture.segments} segments ({architecture.sampling}), "
             f"with weight {settings.precedence_weight:g}.",
         ]

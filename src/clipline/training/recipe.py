@@ -8,10 +8,10 @@ from typing import Literal, get_args
 from clipline.errors import SettingError, check_choice
 from clipline.features.registry import choose_backbones
 from clipline.media.grid import SEGMENT_FRAMES
-from clipline.nn.encoder import Encoding
 from clipline.ordering.cues import CUES
-from clipline.ordering.model import Architecture, Sampling, Stream
+from clipline.ordering.model import Architecture, Encoding, Sampling, Stream
 
+Loss = Literal["paper", "reversal"]
 Optimiser = Literal["adamw", "sgd"]
 NO_ENCODER = "none"
 
@@ -25,10 +25,11 @@ class Recipe:
     frames_per_segment: int = 1
     segments: int = 3  # the paper's t
     sampling: Sampling = "last"
-    encoding: Encoding = "tcbp"
+    encoding: Encoding | None = None  # None: "tcbp" with cues, and "trend" without
     shrink: int = 16  # divides every size of the encoder
     cues: tuple[str, ...] = CUES  # none leaves the seam term out
-    negatives: bool = True
+    loss: Loss | None = None  # None: "reversal" for the trend encoding, and the paper's for its own
+    negatives: bool = True  # in the paper's loss
     optimiser: Optimiser = "adamw"  # with a one-cycle schedule; "sgd" has momentum 0.9 and a constant rate
     learning_rate: float = 4e-3
     weight_decay: float = 0.1
@@ -42,7 +43,8 @@ class Recipe:
         if self.modalities not in (None, NO_ENCODER):
             choose_backbones(self.modalities or "", self.backbones)
         check_choice("sampling", self.sampling, get_args(Sampling))
-        check_choice("encoding", self.encoding, get_args(Encoding))
+        check_choice("encoding", self.chosen_encoding, get_args(Encoding))
+        check_choice("loss", self.chosen_loss, get_args(Loss))
         check_choice("optimiser", self.optimiser, get_args(Optimiser))
         for cue in self.cues:
             check_choice("cue", cue, CUES)
@@ -59,13 +61,22 @@ class Recipe:
             if not least <= (value := getattr(self, name)) <= most:
                 raise SettingError(f"{name.replace('_', ' ')} must be from {least} to {most}, got {value}")
 
+    @property
+    def chosen_encoding(self) -> Encoding:
+        """Trends tell much of what a seam does, so they are worth their time only where there is no seam term."""
+        return self.encoding or ("tcbp" if self.cues else "trend")
+
+    @property
+    def chosen_loss(self) -> Loss:
+        return self.loss or ("reversal" if self.chosen_encoding == "trend" else "paper")
+
     def architecture(self, streams: Mapping[str, Stream], *, seam: bool = True) -> Architecture:
         return Architecture(
             streams=dict(streams),
             frames_per_segment=self.frames_per_segment,
             segments=self.segments,
             sampling=self.sampling,
-            encoding=self.encoding,
+            encoding=self.chosen_encoding,
             shrink=self.shrink,
             cues=tuple(cue for cue in CUES if seam and cue in self.cues),
         )
@@ -91,6 +102,7 @@ PRESETS = {
     "paper": Recipe(
         modalities="API",
         frames_per_segment=SEGMENT_FRAMES,
+        encoding="tcbp",
         shrink=1,
         cues=(),
         negatives=False,

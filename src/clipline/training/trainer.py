@@ -11,7 +11,8 @@ from torch.optim.lr_scheduler import ConstantLR, LRScheduler, OneCycleLR
 
 from clipline.datasets.reading import PAPER_MAX_CLIPS
 from clipline.errors import SettingError
-from clipline.nn import ordering_loss
+from clipline.features.result import Features
+from clipline.nn import TrendEncoder, ordering_loss, reversal_loss
 from clipline.ordering import cues
 from clipline.ordering.model import Architecture, Model
 from clipline.precedence.network import OrderNetwork
@@ -31,6 +32,9 @@ WARM_UP = 0.15  # of the steps
 # Far above the usual. With less, the seam network learns its few videos and does worse on others.
 SEAM_WEIGHT_DECAY = 3.0
 PROOF_WEIGHT_DECAY = 0.3
+# The trend network is small enough to take far longer steps than the rest.
+TREND_RATE_FACTOR = 8
+STANDARDISING_CLIPS = 8192
 # Sound is taken away from some scenes and from some single clips, since users' clips may lack it.
 MUTED_SCENES, MUTED_CLIPS = 0.2, 0.03
 
@@ -59,6 +63,8 @@ class Trainer:
         if self.network.seam is not None and init is None:
             rows = np.concatenate([table[~np.eye(len(table), dtype=bool)] for table in self.seams])
             self.network.seam.standardise_on(torch.from_numpy(rows))
+        if isinstance(self.network.encoder, TrendEncoder) and init is None:
+            self.network.encoder.standardise_on(self._sample_of_clips())
         self.optimiser = _optimiser(self.network.to(device), recipe)
         self.schedule = _schedule(self.optimiser, recipe)
         # The seam network is so small that each process runs it on the whole batch.
@@ -86,20 +92,33 @@ class Trainer:
             for _ in range(step):
                 self.schedule.step()
 
+    def _window(self, clip: Features, rng: np.random.Generator) -> np.ndarray:
+        shape = self.architecture
+        return window(clip.joined(shape.streams), shape.segments, shape.sampling, rng)
+
+    def _sample_of_clips(self) -> Tensor:
+        rng = np.random.default_rng(self.recipe.seed)
+        clips = [clip for example in self.examples for clip in example.features]
+        chosen = rng.permutation(len(clips))[:STANDARDISING_CLIPS]
+        return torch.from_numpy(np.stack([self._window(clips[index], rng) for index in chosen]))
+
     def _precedence_loss(self, rng: np.random.Generator) -> Tensor:
-        """The paper's loss, on one ordered pair from each scene of the batch."""
+        """On one ordered pair from each scene of the batch."""
         assert self.encoder is not None
-        shape, windows = self.architecture, []
+        windows = []
         for index in rng.integers(len(self.examples), size=self.recipe.batch):
             clips = self.examples[index].features
             for clip in sorted(rng.permutation(len(clips))[:2]):
-                windows.append(window(clips[clip].joined(shape.streams), shape.segments, shape.sampling, rng))
+                windows.append(self._window(clips[clip], rng))
         # bfloat16 has the range of fp32, so the loss needs no scaling. The sketch itself stays in fp32.
         half = self.device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
         with torch.autocast(self.device.type, torch.bfloat16, enabled=half):
             own = self.encoder(encoder_input(windows[self.team.share], self.device))
         embeddings = self.team.gather(own.float(), len(windows))
-        return ordering_loss(embeddings[::2], embeddings[1::2], negatives=self.recipe.negatives)
+        before, after = embeddings[::2], embeddings[1::2]
+        if self.recipe.chosen_loss == "reversal":
+            return reversal_loss(before, after)
+        return ordering_loss(before, after, negatives=self.recipe.negatives)
 
     def _seam_loss(self, rng: np.random.Generator) -> Tensor:
         """How unlikely each scene's true order is among all of its orders."""
@@ -120,18 +139,31 @@ def _optimiser(network: OrderNetwork, recipe: Recipe) -> torch.optim.Optimizer:
         return torch.optim.SGD(
             network.parameters(), recipe.learning_rate, momentum=MOMENTUM, weight_decay=recipe.weight_decay, fused=True
         )
-    parts: list[tuple[torch.nn.Module | None, float]] = [(network.encoder, recipe.weight_decay)]
+    groups = []
+
+    def add(part: torch.nn.Module | None, decay: float, rate: float = recipe.learning_rate) -> None:
+        if part is not None:
+            groups.append({"params": part.parameters(), "weight_decay": decay, "peak_rate": rate})
+
+    if isinstance(encoder := network.encoder, TrendEncoder):
+        add(encoder.body, recipe.weight_decay)
+        add(encoder.head, recipe.weight_decay)
+        add(encoder.trends, recipe.weight_decay, TREND_RATE_FACTOR * recipe.learning_rate)
+    else:
+        add(encoder, recipe.weight_decay)
     if (seam := network.seam) is not None:
-        parts += [(seam.parts, SEAM_WEIGHT_DECAY), (seam.judge, SEAM_WEIGHT_DECAY), (seam.proof, PROOF_WEIGHT_DECAY)]
-    groups = [{"params": part.parameters(), "weight_decay": decay} for part, decay in parts if part is not None]
+        add(seam.parts, SEAM_WEIGHT_DECAY)
+        add(seam.judge, SEAM_WEIGHT_DECAY)
+        add(seam.proof, PROOF_WEIGHT_DECAY)
     return torch.optim.AdamW(groups, fused=True)
 
 
 def _schedule(optimiser: torch.optim.Optimizer, recipe: Recipe) -> LRScheduler:
     if recipe.optimiser == "sgd":
         return ConstantLR(optimiser, factor=1)
+    peaks = [group["peak_rate"] for group in optimiser.param_groups]
     # One step more than is taken, so that the last still learns.
-    return OneCycleLR(optimiser, recipe.learning_rate, recipe.steps + 1, pct_start=WARM_UP, cycle_momentum=False)
+    return OneCycleLR(optimiser, peaks, recipe.steps + 1, pct_start=WARM_UP, cycle_momentum=False)
 
 
 def _short_parts(example: Example) -> list[Example]:
