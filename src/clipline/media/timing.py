@@ -18,7 +18,7 @@ from clipline.media.spliced import Extent, file_state
 MAX_SEGMENT_BYTES = 64 << 20
 MAX_STEP_SECONDS = 1.0  # from one picture to the next; a longer one may be a leap of the clock
 TOUCHING_SECONDS = 0.002
-QUICK_OPENING = {"analyzeduration": "1", "fpsprobesize": "0", "skip_estimate_duration_from_pts": "1"}
+QUICK_OPENING = {"analyzeduration": "700000", "fpsprobesize": "0", "skip_estimate_duration_from_pts": "1"}
 
 Span = tuple[float, float]
 

@@ -10,14 +10,13 @@ from typing import TYPE_CHECKING, Literal, get_args
 import numpy as np
 
 from clipline.cache.store import Store
-from clipline.errors import ClipError, CliplineError, Failure, SettingError, check_choice, warn
+from clipline.errors import CliplineError, Failure, SettingError, check_choice, warn
 from clipline.media.clip import Clip
 from clipline.media.discover import Paths, find_clips
 from clipline.ordering.corrections import Corrections, Name
 from clipline.ordering.evidence.content import Content
-from clipline.ordering.kept_piles import kept_pile
 from clipline.ordering.model import Model, load_model
-from clipline.ordering.pile import Pile, of_glances, of_one_stream, read_glances
+from clipline.ordering.pile import read_pile
 from clipline.ordering.recordings import Cover
 from clipline.ordering.result import Duplicate, Ordering
 from clipline.ordering.sequence import MAX_EXACT
@@ -73,7 +72,7 @@ def order(
         files = [
             file for file, _ in each_readable(lambda f: precedence.embed(Clip(f)), files, "Encoding clips", skipped)
         ]
-    pile = _read(files, model, Store(), skipped, excerpts=excerpts, content_only=content_only)
+    pile = read_pile(files, model, Store(), skipped, excerpts=excerpts, content_only=content_only)
     if not pile:
         return Ordering([], [], [], failed)
 
@@ -108,32 +107,6 @@ def _precedence(model: Model, precision: Precision) -> "Precedence":
     from clipline.precedence.term import Precedence
 
     return Precedence(model, precision)
-
-
-def _read(
-    files: list[Path], model: Model, store: Store, skipped: list[Failure] | None, *, excerpts: bool, content_only: bool
-) -> Pile | None:
-    """None if no file can be read."""
-
-    def make() -> Pile | None:
-        if not (excerpts or content_only) and (pile := of_one_stream(files, store)):
-            return pile
-        glances = read_glances(files, store, skipped)
-        if len(glances) < len(files):
-            return without(set(files) - glances.keys())
-        try:
-            return of_glances(glances, model, store, excerpts=excerpts, content_only=content_only)
-        except ClipError as error:  # it shows only further in
-            if skipped is None or error.path not in glances:
-                raise
-            skipped.append(Failure(error.path, error.reason))
-            return without({error.path})
-
-    def without(bad: set[Path]) -> Pile | None:
-        others = [file for file in files if file not in bad]
-        return _read(others, model, store, skipped, excerpts=excerpts, content_only=content_only)
-
-    return kept_pile(files, (model.digest, model.settings, excerpts, content_only), store, make) if files else None
 
 
 def _by_precedence(

@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 
 from clipline.cache.store import Entry, Store
-from clipline.files.digests import array_digest
+from clipline.files.digests import array_digest, digest
 from clipline.media.clip import Clip
 from clipline.media.container import Source
 from clipline.media.video import Frame, Video
@@ -26,6 +26,12 @@ class Glance:
     form: Form  # with any black bars, since finding them takes frames from all over the clip
     has_picture: bool
     digest: str
+
+    @classmethod
+    def unseen(cls, form: Form, known_by: object) -> "Glance":
+        """Of a clip whose edges need no look."""
+        nothing = np.zeros((0, SIZE**2), np.uint8)
+        return cls(nothing, nothing, form, has_picture=True, digest=digest(known_by))
 
     @property
     def is_whole(self) -> bool:

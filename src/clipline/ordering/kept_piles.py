@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import fields
+from dataclasses import dataclass, fields
 from functools import cache
 from pathlib import Path
 
@@ -18,10 +18,18 @@ from clipline.media.spliced import file_state
 from clipline.ordering.ends import read_ends
 from clipline.ordering.evidence.content import Content
 from clipline.ordering.links import Links
-from clipline.ordering.pile import Pile
 from clipline.work import parallel_map, track
 
 Keys = dict[Path, str]
+
+
+@dataclass(frozen=True, eq=False)
+class Pile:
+    """Clips are numbered by their place in `files`."""
+
+    files: list[Path]
+    content: Content
+    links: Links
 
 
 def kept_pile(files: Sequence[Path], settings: object, store: Store, make: Callable[[], Pile | None]) -> Pile | None:

@@ -43,6 +43,7 @@ COUNTER_ODDS = 4.0
 UNMEASURED_ODDS = -8.0, -5.0  # for a pair that only a clock proposes: the search for alike ends passed it over
 CLOCK_CANDIDATES = 32
 MIN_STREAM_SEGMENTS = 10  # in a smaller pile, a few joins say too little, and all are soon looked at
+MAX_RIVALLED_SHARE = 0.05  # of one stream's segments, that cover the same time as another, as a second download does
 PROBED_CLIPS = 3  # if so many of a device show no clock in the picture, none does
 
 # A link counts as touching if that explains this share of its odds, or a clock puts its gap below these seconds.

@@ -77,9 +77,17 @@ class _Runs:
 
 
 def gather(
-    clips: Sequence[Clip], glances: Sequence[Glance], model: Model, store: Store, *, excerpts: bool
+    clips: Sequence[Clip],
+    glances: Sequence[Glance],
+    timed: dict[int, int],
+    model: Model,
+    store: Store,
+    *,
+    excerpts: bool,
 ) -> tuple[Content, list[Form]]:
-    runs = _find_runs(clips, glances, store, excerpts=excerpts)
+    """`timed` has each clip's successor where timestamps settle it."""
+    settled = {} if excerpts else settled_links(glances, timed)
+    runs = _find_runs(clips, [glance.form for glance in glances], settled, store, excerpts=excerpts)
     repeats = runs.repeats
     content = Content.unseen(len(clips))
     content.damaged[runs.damaged] = True
@@ -106,9 +114,9 @@ def gather(
     return content, runs.forms
 
 
-def _find_runs(clips: Sequence[Clip], glances: Sequence[Glance], store: Store, *, excerpts: bool) -> _Runs:
-    forms = [glance.form for glance in glances]
-    settled = {} if excerpts else settled_links(glances)
+def _find_runs(
+    clips: Sequence[Clip], forms: list[Form], settled: dict[int, int], store: Store, *, excerpts: bool
+) -> _Runs:
     if settled and len(settled) == len(clips) - 1:
         return _Runs(settled, Repeats(), [], [], forms)
     footage = [Footage(number, clip, forms[number].seconds, store) for number, clip in enumerate(clips)]

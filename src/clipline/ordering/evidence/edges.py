@@ -16,18 +16,20 @@ from clipline.ordering.solver import cycles_of
 BLANK_LEVELS = 5
 
 
-def settled_links(glances: Sequence[Glance]) -> dict[int, int]:
-    """Each clip's successor, where that is plain."""
+def settled_links(glances: Sequence[Glance], known: dict[int, int]) -> dict[int, int]:
+    """Each clip's successor, where that is known or plain."""
     clips = [clip for clip, glance in enumerate(glances) if glance.is_whole]
     if len(clips) < 2:
-        return {}
+        return known
     lasts = np.stack([glances[clip].tail[0] for clip in clips])
     firsts = np.stack([glances[clip].head[0] for clip in clips])
     backward = _clear_choices(firsts, lasts)
     mutual = [(clips[a], clips[b]) for a, b in _clear_choices(lasts, firsts).items() if a != b and backward.get(b) == a]
-    successor = {before: after for before, after in mutual if moves_on(glances[before], glances[after])}
-    looping = {clip for cycle in cycles_of(successor) for clip in cycle}
-    return {before: after for before, after in successor.items() if before not in looping}
+    followers = set(known.values())
+    open_pairs = [(before, after) for before, after in mutual if before not in known and after not in followers]
+    plain = {before: after for before, after in open_pairs if moves_on(glances[before], glances[after])}
+    looping = {clip for cycle in cycles_of(plain | known) for clip in cycle}
+    return {before: after for before, after in plain.items() if before not in looping} | known
 
 
 def moves_on(before: Glance, after: Glance) -> bool:

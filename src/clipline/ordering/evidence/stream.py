@@ -1,9 +1,12 @@
-"""A pile that is one stream, whose timestamps settle every link. Only a few of its joins are looked at."""
+"""The links that a stream's timestamps settle. Only a few of its joins are looked at."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from pathlib import Path
+
+import numpy as np
 
 from clipline.cache.store import Store
 from clipline.errors import ClipError
@@ -11,59 +14,79 @@ from clipline.media.clip import Clip
 from clipline.media.clocks import MPEG_WRAP_SECONDS, Reading
 from clipline.media.timing import TOUCHING_SECONDS, Timing, timing_of
 from clipline.ordering import tuning
-from clipline.ordering.ends import Form
 from clipline.ordering.evidence.clocks import unwrapped
 from clipline.ordering.evidence.edges import jumps
 from clipline.ordering.evidence.readings import Stated
 from clipline.ordering.glances import Glance, read_glance
 from clipline.work import parallel_map, track
 
+Link = tuple[Path, Path]
+
 
 @dataclass(frozen=True)
-class Stream:
-    """Its segments, in the order of time."""
+class Streams:
+    """A segment that is settled at both edges need not be opened again. What that would tell is here."""
 
-    files: list[Path]
-    forms: list[Form]
-    stated: dict[int, Stated]
-
-
-def one_stream(files: Sequence[Path], store: Store) -> Stream | None:
-    """None unless all files are segments with the same headers, no two cover one time, and most of them touch."""
-    if len(files) < tuning.MIN_STREAM_SEGMENTS or not (timings := _timings(files)):
-        return None
-    wraps_seconds = MPEG_WRAP_SECONDS if timings[0].stored else None
-    readings = [Reading(timing.shown[0], TOUCHING_SECONDS, wraps_seconds) for timing in timings]
-    starts = unwrapped(readings)
-    in_time = starts.argsort().tolist()
-    gaps = {(a, b): starts[b] - starts[a] - timings[a].seconds for a, b in pairwise(in_time)}
-    touching = [(files[a], files[b]) for (a, b), gap in gaps.items() if abs(gap) < tuning.JITTER_SECONDS]
-    if min(gaps.values()) < -tuning.JITTER_SECONDS or len(touching) < len(files) / 2:
-        return None
-    if not (glance := _borne_out(touching, store)):
-        return None
-    return Stream(
-        [files[clip] for clip in in_time],
-        [replace(glance.form, seconds=timings[clip].seconds) for clip in in_time],
-        {number: Stated({"stream": readings[clip]}) for number, clip in enumerate(in_time)},
-    )
+    successor: dict[Path, Path] = field(default_factory=dict)
+    glances: dict[Path, Glance] = field(default_factory=dict)
+    stated: dict[Path, Stated] = field(default_factory=dict)
 
 
-def _timings(files: Sequence[Path]) -> list[Timing] | None:
-    timings: list[Timing] = []
-    for timing in track(parallel_map(timing_of, files), "Reading timestamps", len(files)):
-        if timing is None or (timings and timing.headers != timings[0].headers):
-            return None
-        timings.append(timing)
-    return timings
+def streams_in(files: Sequence[Path], store: Store) -> Streams:
+    streams = Streams()
+    for timings in _by_headers(files):
+        links = _touching(timings)
+        if not links or not (glance := _borne_out(links, store)):
+            continue
+        streams.successor.update(links)
+        for file in dict(links).keys() & {after for _, after in links}:
+            timing = timings[file]
+            streams.glances[file] = Glance.unseen(replace(glance.form, seconds=timing.seconds), timing)
+            streams.stated[file] = Stated({"stream": _reading(timing)})
+    return streams
 
 
-def _borne_out(joins: list[tuple[Path, Path]], store: Store) -> Glance | None:
+def _by_headers(files: Sequence[Path]) -> Iterator[dict[Path, Timing]]:
+    """Each large set of segments that are encoded alike."""
+    if len(files) < tuning.MIN_STREAM_SEGMENTS:
+        return
+    sets: dict[object, dict[Path, Timing]] = defaultdict(dict)
+    timings = track(parallel_map(timing_of, files), "Reading timestamps", len(files))
+    for timing, file in zip(timings, files, strict=True):
+        if timing:
+            sets[timing.headers][file] = timing
+    yield from (alike for alike in sets.values() if len(alike) >= tuning.MIN_STREAM_SEGMENTS)
+
+
+def _reading(timing: Timing) -> Reading:
+    if timing.stored:
+        return Reading(timing.shown[0] % MPEG_WRAP_SECONDS, TOUCHING_SECONDS, MPEG_WRAP_SECONDS)
+    return Reading(timing.shown[0], TOUCHING_SECONDS)
+
+
+def _touching(timings: Mapping[Path, Timing]) -> list[Link]:
+    """In the order of time. There are none if these may be several streams, which often start alike."""
+    files = list(timings)
+    starts = unwrapped([_reading(timing) for timing in timings.values()])
+    ends = starts + [timing.seconds for timing in timings.values()]
+    begun = np.searchsorted(np.sort(starts), ends - tuning.JITTER_SECONDS)
+    over = np.searchsorted(np.sort(ends), starts + tuning.JITTER_SECONDS, "right")
+    has_rival = begun - over != 1
+    links = [
+        (files[before], files[after])
+        for before, after in pairwise(starts.argsort())
+        if abs(starts[after] - ends[before]) < tuning.JITTER_SECONDS and not (has_rival[before] or has_rival[after])
+    ]
+    is_one_stream = has_rival.mean() <= tuning.MAX_RIVALLED_SHARE and len(links) >= len(files) / 2
+    return links if is_one_stream else []
+
+
+def _borne_out(links: list[Link], store: Store) -> Glance | None:
     """One of the segments, if the picture goes on at two of three joins. At one, a film may well have a cut."""
     smooth = []
     for share in 0.5, 0.2, 0.8:
         try:
-            before, after = parallel_map(lambda file: read_glance(Clip(file), store), joins[int(share * len(joins))])
+            before, after = parallel_map(lambda file: read_glance(Clip(file), store), links[int(share * len(links))])
         except ClipError:
             return None
         if before.is_whole and after.is_whole and not jumps(before, after):
