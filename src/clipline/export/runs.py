@@ -9,7 +9,7 @@ from clipline.export.cuts import Cut
 from clipline.media.clocks import MPEG_WRAP_SECONDS
 from clipline.media.container import Source
 from clipline.media.runs import sources_of
-from clipline.media.timing import timing_of
+from clipline.media.timing import is_steady, timing_of
 from clipline.media.video import Video
 from clipline.ordering import Duplicate
 
@@ -30,8 +30,12 @@ def runs_of(cuts: Sequence[Cut]) -> list[Run]:
     for count, source in sources_of([cut.path for cut in cuts]):
         own = list(cuts[taken : taken + count])
         taken += count
-        seconds = Video(source, hurried=True).last_frame().end_seconds if count > 1 else own[0].seconds
-        runs.append(Run(own, source, seconds, [min(offset, seconds) for offset in _offsets(own)]))
+        offsets = _offsets(own)
+        if count == 1 or is_steady([cut.path for cut in own]):
+            seconds = offsets[-1] + own[-1].seconds
+        else:
+            seconds = Video(source, hurried=True).last_frame().end_seconds
+        runs.append(Run(own, source, seconds, [min(offset, seconds) for offset in offsets]))
     return runs
 
 

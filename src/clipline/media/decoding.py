@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, dropwhile
 from typing import Any
 
 import av
@@ -32,7 +32,10 @@ def decode(
     drain = av.Packet()
     drain.time_base = stream.time_base
     slots = _Slots(stream) if _lacks_shown_times(stream) else None
-    for packet in chain(packets(source, stream), [drain]):
+    stored = packets(source, stream)
+    if from_seconds is not None and unwanted_until is not None:
+        stored = dropwhile(lambda packet: not packet.is_keyframe, stored)  # formats without an index land anywhere
+    for packet in chain(stored, [drain]):
         if slots:
             slots.add(packet)
         elif unwanted_until is not None:

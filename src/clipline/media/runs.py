@@ -9,7 +9,7 @@ from clipline.media.companions import chunks_of, piece_of
 from clipline.media.container import Source
 from clipline.media.pairing import Piece
 from clipline.media.spliced import Extent
-from clipline.media.timing import timing_of
+from clipline.media.timing import is_steady
 
 TOUCHING_SECONDS = 0.005
 
@@ -32,11 +32,7 @@ def _carried_on(before: Path, after: Path) -> Extent | None:
         return Extent.whole(after) if _follows(earlier, later) else None
     if earlier or later:
         return None
-    ending = timing_of(before)
-    opening = timing_of(after)
-    if ending and opening and ending.runs_into(opening):
-        return Extent.whole(after)
-    return continuation(before, after)
+    return Extent.whole(after) if is_steady([before, after]) else continuation(before, after)
 
 
 def _follows(earlier: Piece, later: Piece) -> bool:
@@ -52,6 +48,5 @@ def _source(group: list[Extent]) -> Source:
     if pieces := [piece for extent in group if (piece := piece_of(extent.path))]:
         fault = next((piece.fault for piece in pieces if piece.fault), None)
         return Source(first, chunks=chunks_of(pieces), damage=fault)
-    timings = [timing_of(extent.path) for extent in group]
-    is_steady = all(before and after and before.runs_into(after) for before, after in pairwise(timings))
-    return Source(first, chunks=tuple(group), patches=() if is_steady else None)
+    needs_no_mending = is_steady([extent.path for extent in group])
+    return Source(first, chunks=tuple(group), patches=() if needs_no_mending else None)

@@ -9,6 +9,8 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any, BinaryIO, Protocol
 
+BUFFER_BYTES = 1 << 18
+
 
 @dataclass(frozen=True)
 class Extent:
@@ -47,7 +49,7 @@ Patches = Sequence[tuple[int, bytes]]  # what to read at a position in place of 
 
 
 def open_spliced(chunks: Chunks, patches: Patches = ()) -> BinaryIO:
-    return io.BufferedReader(_Spliced(chunks, patches))
+    return io.BufferedReader(_Spliced(chunks, patches), BUFFER_BYTES)
 
 
 def file_state(path: Path) -> tuple[int, ...]:

@@ -1,6 +1,6 @@
 """Where a segment of a stream lies on that stream's clock. Nothing is decoded to learn it."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -49,6 +49,12 @@ def timing_of(path: Path) -> Timing | None:
         if path.is_file():
             return _of_transport_stream(path, file_state(path))
     return None
+
+
+def is_steady(paths: Sequence[Path]) -> bool:
+    """Whether these are segments that each run into the next."""
+    timings = map(timing_of, paths)
+    return all(before and after and before.runs_into(after) for before, after in pairwise(timings))
 
 
 @lru_cache(maxsize=1 << 14)

@@ -110,10 +110,11 @@ class Video:
 
     def frames(self, from_seconds: float = 0.0) -> Iterator[Frame]:
         """Every frame that is on screen at or after this time."""
+        target = self.origin_seconds + from_seconds
+        can_seek = self.stated_seconds is not None
+        unwanted_until = target - 2 * self.frame_seconds if self._hurried and can_seek and from_seconds > 0 else None
         lead = 0.0
-        while self.stated_seconds is not None and from_seconds - lead > 0:
-            target = self.origin_seconds + from_seconds
-            unwanted_until = target - 2 * self.frame_seconds if self._hurried else None
+        while can_seek and from_seconds - lead > 0:
             frames = self._timed(self._pictures(self.source.open(), target - lead, unwanted_until))
             first = next(frames, None)
             if first and first.start_seconds <= from_seconds:
@@ -121,7 +122,7 @@ class Video:
                 break
             lead = 4 * lead or 1.0  # formats without an index land late
         else:
-            frames = self._timed(self._from_start or self._pictures(self.source.open()))
+            frames = self._timed(self._from_start or self._pictures(self.source.open(), None, unwanted_until))
             self._from_start = None
         return (frame for frame in frames if frame.end_seconds > from_seconds)
 

@@ -39,7 +39,8 @@ def streams_in(files: Sequence[Path], store: Store) -> Streams:
         if not links or not (glance := _borne_out(links, store)):
             continue
         streams.successor.update(links)
-        for file in dict(links).keys() & {after for _, after in links}:
+        is_whole_pile = len(links) == len(files) - 1  # so that nothing can come before or after it
+        for file in timings if is_whole_pile else dict(links).keys() & {after for _, after in links}:
             timing = timings[file]
             streams.glances[file] = Glance.unseen(replace(glance.form, seconds=timing.seconds), timing)
             streams.stated[file] = Stated({"stream": _reading(timing)})
