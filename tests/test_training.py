@@ -43,7 +43,7 @@ def model(planted, tmp_path_factory):
     return train(planted, tmp_path_factory.mktemp("model"), recipe=Recipe(steps=100, shrink=64)).model
 
 
-@pytest.mark.parametrize("encoding", ["tcbp", "cbp", "netvlad", "mean", "concat"])
+@pytest.mark.parametrize("encoding", ["tcbp", "cbp", "netvlad", "mean", "concat", "trend"])
 def test_every_encoder_learns_a_planted_order(planted, tmp_path, encoding):
     trained = train(planted, tmp_path, recipe=Recipe(encoding=encoding, shrink=32, steps=200, sampling="random"))
     result = evaluate(planted, model=trained.model)

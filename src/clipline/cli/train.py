@@ -36,7 +36,8 @@ def train(
     shrink: options.Shrink = None,
     cues: Annotated[str | None, Option(metavar="A,B", description="The seam term's cues, or none.")] = None,
     loss: Annotated[
-        Literal["paper", "reversal"] | None, Option(description="The paper's, or one that also sees each pair reversed.")
+        Literal["paper", "reversal"] | None,
+        Option(description="The paper's, or one that also sees each pair reversed."),
     ] = None,
     negatives: Annotated[bool | None, Option(description="Add in-batch negatives to the paper's loss.")] = None,
     optimiser: options.Optimiser = None,

@@ -52,7 +52,10 @@ class _SharedDecoder:
 
     def frames(self, from_seconds: float) -> Iterator[Frame]:
         """Every frame that is on screen at or after this time."""
-        if not self._held or not self._held[0].start_seconds <= from_seconds <= self._held[-1].end_seconds + SEEK_SECONDS:
+        if (
+            not self._held
+            or not self._held[0].start_seconds <= from_seconds <= self._held[-1].end_seconds + SEEK_SECONDS
+        ):
             self._held = deque(maxlen=max(1, HELD_PIXELS // (self.video.width * self.video.height)))
             self._coming = self.video.frames(from_seconds)
         yield from [frame for frame in self._held if frame.end_seconds > from_seconds]
@@ -93,7 +96,9 @@ class _SpanReader(Reader):
             if frame.end_seconds - origin > from_seconds:
                 yield Frame(frame.picture, frame.start_seconds - origin, frame.end_seconds - origin)
         if origin is None:
-            raise ClipError(self.clip.path, f"it has no picture from {self._start:g} s on; check the scene list's times")
+            raise ClipError(
+                self.clip.path, f"it has no picture from {self._start:g} s on; check the scene list's times"
+            )
 
     def sound(self, rate: int, from_seconds: float = 0.0) -> Sound:
         origin = self.video.origin_seconds + self._start

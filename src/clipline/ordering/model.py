@@ -106,4 +106,7 @@ def load_model(name_or_folder: Model | str | os.PathLike[str] = "default", *, we
         raise CliplineError(f"{folder}: this model's cues or frame rate are unknown here; upgrade clipline")
     if not (settings.architecture.streams or (settings.architecture.cues and not settings.precedence_weight)):
         raise CliplineError(f"{folder}: its precedence term has no encoder; copy the model again")
-    return Model(folder, settings, dict(weights or {}))
+    model = Model(folder, settings, dict(weights or {}))
+    for name in settings.networks:  # so that a broken model is refused even by a job that happens to need none
+        model.onnx(name)
+    return model

@@ -101,7 +101,7 @@ class Network:
         return run(self._session, inputs)
 
     def _int8_is_sound(self) -> bool:
-        """int8 products overflow on CPUs that have no instruction to sum them in 32 bits."""
+        """ONNX Runtime has other int8 code for each kind of CPU, and not all of it is exact."""
         machine = digest(platform.node(), platform.machine(), np.show_config("dicts").get("SIMD Extensions"))
         verdict = networks_folder() / f"{self._stems['int8']}.{digest(machine, version('onnxruntime'))}.cosine"
         try:

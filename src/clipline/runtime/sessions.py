@@ -17,6 +17,8 @@ def open_session(model: Path | bytes) -> "InferenceSession":
     # One thread a call, and one call a core: that scales better, and leaves no spinning threads to fight the decoder.
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
+    # Without it, sums of int8 products overflow on x86 CPUs that lack VNNI.
+    options.add_session_config_entry("session.x64quantprecision", "1")
     return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
 

@@ -110,7 +110,8 @@ def _features(
         found = each_readable(lambda clip: extractor.read(reader_of[clip]), batch, "", unreadable, parallel=False)
         return dict(found), unreadable
 
-    batches, features = in_batches(clips), {}
+    batches = in_batches(clips)
+    features: dict[Clip, Features] = {}
     for found, unreadable in track(parallel_map(read, batches), description, len(batches)):
         features |= found
         failed += [failure for failure in unreadable if failure not in failed]

@@ -10,7 +10,6 @@ from clipline.datasets.info import chance
 from clipline.datasets.reading import read_scenes
 from clipline.datasets.scene_list import SceneList
 from clipline.errors import CliplineError, Failure, SettingError, check_choice
-from clipline.features.backbone import MODALITIES
 from clipline.features.devices import Device, choose_device
 from clipline.features.registry import choose_backbones
 from clipline.files.digests import digest
