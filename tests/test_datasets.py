@@ -16,6 +16,7 @@ from clipline.datasets import Clip, Scene, build, describe, drop_scenes, read_sc
 from clipline.datasets.camera_setups import CameraSetups
 from clipline.datasets.grouping import find_scenes
 from clipline.datasets.shots import find_shots
+from clipline.datasets.spans import in_batches, readers
 from clipline.media.segments import Reader
 
 HEADER = '{"format": "clipline.scenes", "version": 1}\n'
@@ -108,6 +109,17 @@ def test_a_span_has_its_own_frames_and_subtitles(tmp_path):
     features = extractor.read(Reader(Clip(video, (0.998, 2.998))))
     np.testing.assert_allclose(features["R"].ravel(), np.arange(24, 72) * 2.6, atol=5)
     assert features["S"].tolist() == [[0, 0, 0, 0], [0, 1, 0, 0], [0, 0, 0, 0]]
+
+
+def test_spans_from_one_decode_are_those_that_are_encoded_afresh(tmp_path):
+    """They overlap, touch and lie far apart, and are listed out of order."""
+    video = write_video(tmp_path / "a.mp4", flat(np.arange(480) % 96 * 2.6), keyframe_every=48)
+    spans = (16.5, 18), (0.5, 2.5), (1.5, 3), (3, 4.25)
+    extractor = clipline.features.Extractor("R", backbones={"R": BACKBONES["R"]})
+    (batch,) = in_batches(Clip(video, span) for span in spans)
+    assert len(batch) == len(spans)
+    for clip, reader in zip(batch, readers(batch), strict=True):
+        np.testing.assert_allclose(extractor.read(reader)["R"], extractor.read(Reader(clip))["R"], atol=2)
 
 
 def test_footage_without_cuts_is_sliced_and_split_by_video(takes, tmp_path):

@@ -197,3 +197,19 @@ def test_a_wrong_shape_gives_the_expected_and_the_actual():
 def test_a_wrong_type_gives_the_expected_and_the_actual(make, message):
     with pytest.raises(TypeError, match=message):
         make()
+
+
+def test_the_reversal_loss_does_not_reward_a_constant():
+    constant, early, late = torch.ones(2, 3), torch.zeros(1, 1), torch.full((1, 1), 2.0)
+    assert nn.ordering_loss(constant, constant) == 0
+    assert nn.reversal_loss(constant, constant) == pytest.approx(np.log(2))
+    assert nn.reversal_loss(early, late) == pytest.approx(np.log1p(np.exp(-4)))
+    assert nn.reversal_loss(late, early) == pytest.approx(np.log1p(np.exp(4)))
+
+
+def test_cbp_and_tcbp_agree_to_the_bit_at_one_segment():
+    """Training magnifies any difference in rounding."""
+    x = torch.rand(5, 40, 1, generator=torch.Generator().manual_seed(0), requires_grad=True)
+    codes = [layer(x) for layer in (nn.CBP(40, 64), nn.TCBP(40, 1, 64))]
+    assert torch.equal(*codes)
+    assert torch.equal(*(torch.autograd.grad(code.square().sum(), x)[0] for code in codes))

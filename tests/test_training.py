@@ -201,6 +201,15 @@ def test_tables_stand_beside_the_papers_figures(run, planted):
     assert f"{six['test tcbp', 't = 3'].accuracy:.1f} (86.23)" in shown
 
 
+def test_tables_have_intervals_a_control_and_the_claims(planted):
+    result = run_tables(planted, numbers=[7], recipe=replace(PRESETS["paper"], shrink=32, steps=300), seeds=2)
+    cells = {cell.row: cell for cell in result.tables[0].cells if cell.column == "test"}
+    assert all(cell.interval[0] <= cell.accuracy <= cell.interval[1] for cell in cells.values())
+    assert cells["tcbp"].accuracy > cells["tcbp"].untrained + 20
+    gains = {finding.claim: finding.gain for finding in result.findings if finding.split == "test"}
+    assert gains["TCBP over CBP"] == pytest.approx(cells["tcbp"].accuracy - cells["cbp"].accuracy, abs=0.02)
+
+
 @pytest.mark.parametrize("negatives", ["--negatives", "--no-negatives"])
 def test_two_processes_match_one(run, planted, tmp_path, negatives):
     # Plain SGD, since Adam would hide a gradient of the wrong scale.
