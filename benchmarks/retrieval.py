@@ -2,7 +2,8 @@
 
 python benchmarks/retrieval.py VIDEOS SPLITS [VECTOR...]
 
-A VECTOR is `mean` for the default, a model, or a backbone such as R=microsoft/xclip-base-patch32.
+A VECTOR is `mean` for the default, a backbone such as R=microsoft/xclip-base-patch32, or a model. A model is shown
+beside the mean of the very features that it reads.
 """
 
 import sys
@@ -12,8 +13,10 @@ from pathlib import Path
 import numpy as np
 from measure import milliseconds
 
+from clipline import load_model
 from clipline.datasets.actions import read_splits
 from clipline.embeddings import Embeddings, embed_clips
+from clipline.precedence.backbones import extractor_for
 
 
 def accuracies(found, splits):
@@ -32,12 +35,24 @@ def embedded(videos, vector):
     return embed_clips(videos, model=None if vector == "mean" else vector)
 
 
+def mean_of_inputs(learned, model):
+    extractor = extractor_for(load_model(model), "int8")
+    means = [extractor(path).joined().mean(0) for path in learned.paths]
+    return Embeddings(learned.paths, np.stack(means), learned.origin)
+
+
 def main(videos, lists, *choices):
     splits = read_splits(videos, lists).splits
+
+    def report(name, found):
+        scores = list(accuracies(found, splits))
+        print(f"{name}, {found.vectors.shape[1]} values: {np.round(scores, 1)}, mean {np.mean(scores):.1f}", flush=True)
+
     for choice in choices or ["mean"]:
         found = embedded(videos, choice)
-        scores = list(accuracies(found, splits))
-        print(f"{found.origin}, {found.vectors.shape[1]} values: {np.round(scores, 1)}, mean {np.mean(scores):.1f}")
+        report(choice, found)
+        if found.origin.model_digest:
+            report("  the mean of its inputs", mean_of_inputs(found, choice))
 
     vectors = np.random.default_rng(0).standard_normal((100_000, 2048), np.float32)
     with tempfile.TemporaryDirectory() as scratch:
