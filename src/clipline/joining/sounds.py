@@ -24,6 +24,7 @@ MAX_LACKING_SECONDS = 0.25
 SILENCERS = {"aac": "aac", "mp3": "libmp3lame", "mp2": "mp2", "ac3": "ac3", "eac3": "eac3", "opus": "libopus"}
 AAC_LC = 2  # in the first five bits of its headers
 PCM_SAMPLES = 64
+PCM_CODEC = re.compile(r"pcm_[sf](\d+)[lb]e")
 LAYOUTS = {1: "mono", 2: "stereo", 6: "5.1", 8: "7.1"}
 
 
@@ -147,7 +148,7 @@ def _stored(parts: Sequence[Part], number: int, rate: int) -> Iterator[Due]:
 
 
 def _pcm_sample_bytes(track: Track) -> int | None:
-    pcm = re.fullmatch(r"pcm_[sf](\d+)[lb]e", track.codec)
+    pcm = PCM_CODEC.fullmatch(track.codec)
     return track.channels * int(pcm[1]) // 8 if pcm else None
 
 

@@ -79,7 +79,9 @@ class _Search:
         if len(open_tails) <= 1 and not everywhere:
             return
         shortest_alone = min((clip.seconds for clip in open_tails & open_heads), default=float("inf"))
-        spacing = max(MIN_SPACING_SECONDS, min(SECONDS, *(clip.seconds for clip in clips)))
+        # A repeat starts at an open head. The short piece that ends most recordings calls for no closer look.
+        sought = clips if everywhere else open_heads
+        spacing = max(MIN_SPACING_SECONDS, min([SECONDS, *(clip.seconds for clip in sought)]))
 
         def is_searched(clip: Footage) -> bool:
             return everywhere or clip in open_tails or clip.seconds > shortest_alone + SLACK_SECONDS
