@@ -1,8 +1,11 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 FULL := .venv
 LIGHT := .venv-light
 # Idle OpenMP threads would spin on the core that the other worker needs.
 PYTEST = OMP_WAIT_POLICY=PASSIVE $(1)/bin/pytest --numprocesses 2 --dist loadfile
+# OpenTimelineIO is compiled: for this Python and not the first on PATH, and quickly, as tests need no optimised code.
+INSTALL = CMAKE_ARGS="-DPYTHON_EXECUTABLE=$(abspath $(1))/bin/python -DCMAKE_CXX_FLAGS_RELEASE=-O0 \
+	-DCMAKE_INTERPROCEDURAL_OPTIMIZATION=OFF" $(1)/bin/pip install --quiet --editable
 
 .PHONY: demo test test-light lint
 
@@ -25,14 +28,14 @@ lint: $(FULL)/installed
 
 $(FULL)/installed: pyproject.toml
 	$(PYTHON) -m venv $(FULL)
-	$(FULL)/bin/pip install --quiet --editable '.[dev]'
+	$(call INSTALL,$(FULL)) '.[dev]'
 	touch $@
 
 $(LIGHT)/installed: pyproject.toml
 	$(PYTHON) -m venv $(LIGHT)
-	$(LIGHT)/bin/pip install --quiet --editable .
+	$(call INSTALL,$(LIGHT)) .
 	touch $@
 
 $(LIGHT)/installed-for-tests: $(LIGHT)/installed
-	$(LIGHT)/bin/pip install --quiet --editable '.[test]'
+	$(call INSTALL,$(LIGHT)) '.[test]'
 	touch $@

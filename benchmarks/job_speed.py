@@ -33,7 +33,7 @@ def probe_sort_and_concat(files, out):
         command = "ffprobe", "-v", "error", "-show_entries", "format=start_time", "-of", "csv=p=0", file
         return float(subprocess.check_output(command))
 
-    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+    with ThreadPoolExecutor(os.process_cpu_count()) as pool:
         starts = dict(zip(files, pool.map(start, files), strict=True))
     cards.concat(sorted(files, key=starts.get), out / "joined.mp4")
 

@@ -26,6 +26,8 @@ HEAVY_FILES = {
 }
 
 programs.put_on_path()
+# The oracles call the hub's client themselves, and it overflows on the timeout of years that a mirror may have set.
+os.environ["HF_HUB_ETAG_TIMEOUT"] = "300"
 
 
 def pytest_addoption(parser):

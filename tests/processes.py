@@ -1,5 +1,6 @@
 """Running the command in the background."""
 
+import signal
 import subprocess
 import sys
 import time
@@ -7,6 +8,7 @@ import time
 
 def start(*arguments, **options):
     command = [sys.executable, "-m", "clipline", *map(str, arguments)]
+    options["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # a background job would ignore it
     return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options)
 
 

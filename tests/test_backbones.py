@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import av
+import huggingface_hub.constants
 import numpy as np
 import published
 import pytest
@@ -19,8 +20,9 @@ import clipline
 from clipline.features import Backbone, Extractor, Frames, FrameSequence, list_backbones, register_backbone
 from clipline.features.batching import Batcher
 from clipline.features.devices import TorchNetwork
-from clipline.features.hub import revision_of
+from clipline.features.hub import downloading, revision_of
 from clipline.features.networks import vjepa, xclip
+from clipline.features.networks.weights import read_checkpoint
 
 BUILT_IN = {backbone.name: backbone for backbone in list_backbones() if backbone.revision}
 # These two are 2 GB together, so tiny ones are tested in their place. benchmarks/xclip.py checks the real X-CLIP.
@@ -370,12 +372,32 @@ def test_the_wrong_kinetics_file_is_refused(clip, files):
         extract_with("r3d50-kinetics400", clip, {"r3d50-kinetics400": files["r3d50-kinetics700"]})
 
 
-def test_code_in_a_checkpoint_is_not_run(clip, tmp_path):
+def test_an_old_checkpoint_gives_the_tensors_that_were_saved_or_is_refused(tmp_path):
+    path, whole = tmp_path / "old.pth", torch.arange(24.0).view(4, 6)
+    tensors = {"turned": whole.T, "part": whole[1:, ::2], "count": torch.tensor(7), "half": whole.half()}
+    tensors["parameter"] = torch.nn.Parameter(whole.double())
+    torch.save({"state_dict": tensors, "best": torch.tensor(1.0)}, path, _use_new_zipfile_serialization=False)
+    torch.testing.assert_close(read_checkpoint(path), tensors, rtol=0, atol=0)
+    content = path.read_bytes()
+    for length in range(0, len(content), 7):
+        path.write_bytes(content[:length])
+        with pytest.raises(clipline.CliplineError, match="not a whole checkpoint"):
+            read_checkpoint(path)
+
+
+def test_a_mirrors_timeout_of_years_is_cut_to_one_that_a_socket_can_wait(monkeypatch):
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_ETAG_TIMEOUT", 1_500_000_000)
+    with downloading("any"):
+        assert 1000 * huggingface_hub.constants.HF_HUB_ETAG_TIMEOUT < 2**31
+
+
+@pytest.mark.parametrize("zipped", [True, False])
+def test_code_in_a_checkpoint_is_not_run(clip, tmp_path, zipped):
     class Touch:
         def __reduce__(self):
             return open, (str(tmp_path / "ran"), "w")
 
-    torch.save({"state_dict": Touch()}, tmp_path / "code.pth")
+    torch.save({"state_dict": Touch()}, tmp_path / "code.pth", _use_new_zipfile_serialization=zipped)
     with pytest.raises(clipline.CliplineError, match="plain tensors"):
         extract_with("places365", clip, {"places365": tmp_path / "code.pth"})
     assert not (tmp_path / "ran").exists()

@@ -25,7 +25,7 @@ STORED = Path(__file__).parent / "stored"
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT])
 def test_a_stopped_extraction_keeps_what_it_finished(run, empty_store, tmp_path, many, how):
     call = "extract", many[0].parent, "--modalities", "R", "--out", (out := tmp_path / "out")
-    with start(*call, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as process:
+    with start(*call) as process:
         wait_for(lambda: list(out.glob("*.safetensors")))
         process.send_signal(how)
         assert "Traceback" not in process.communicate()[1]

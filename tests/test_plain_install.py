@@ -96,5 +96,5 @@ def test_the_package_can_be_listed(plain_install):
 def test_a_timeline_without_its_library_is_refused_before_any_work(run, without, examples, tmp_path):
     result = run("order", *examples, "--timeline", tmp_path / "t.otio", status=1, env=without("opentimelineio"))
     (message,) = result.stderr.splitlines()
-    assert "pip install 'opentimelineio" in message
+    assert "pip install 'clipline[timeline]'" in message
     assert not result.stdout

@@ -12,21 +12,20 @@ from functools import lru_cache, partial
 from importlib.util import find_spec
 from itertools import zip_longest
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from clipline.errors import ClipError, CliplineError, CliplineWarning, Failure, SettingError, warn
 from clipline.work import cores, each_readable, track
 
-Result = TypeVar("Result")
 # Takes a file, and how many threads it may use.
-Job = Callable[[Path, int], Result]
+type Job[Result] = Callable[[Path, int], Result]
 Row = dict[str, str]
 
 BLOCKS_PER_CORE = 4
 MAX_BLOCK_FILES = 32
 
 
-def each_file(
+def each_file[Result](
     prepare: Callable[[], Job[Result]],
     files: Sequence[Path],
     description: str,
@@ -137,7 +136,7 @@ def _work(row: Row, prepare: bytes, threads: int) -> Row:
     return _packed(list(zip(indices, outcomes, strict=True)))
 
 
-def _attempt(function: Callable[..., Result], *arguments: object) -> Result | CliplineError:
+def _attempt[Result](function: Callable[..., Result], *arguments: object) -> Result | CliplineError:
     try:
         return function(*arguments)
     except CliplineError as error:

@@ -32,6 +32,6 @@ def require_torch(purpose: str, modules: Iterable[str] = TORCH_EXTRA) -> None:
 def require_timeline() -> None:
     if missing(["opentimelineio"]):
         raise MissingExtraError(
-            "a timeline needs OpenTimelineIO, which has no wheel for Python 3.14 or later; "
-            "install it with: pip install 'opentimelineio>=0.18.1'"
+            "the extra [timeline] is needed for a timeline (no module opentimelineio); "
+            "install it with: pip install 'clipline[timeline]', which needs a C++ compiler"
         )

@@ -3,20 +3,17 @@
 import math
 import os
 import threading
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache
 from itertools import islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from clipline.errors import ClipError, Failure
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 Tracker = Callable[[Iterable[Any], str, int | None], Iterable[Any]]
 
 CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
@@ -25,14 +22,14 @@ CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
 tracker: ContextVar[Tracker | None] = ContextVar("tracker", default=None)
 
 
-def track(items: Iterable[Item], description: str, total: int | None) -> Iterable[Item]:
+def track[Item](items: Iterable[Item], description: str, total: int | None) -> Iterable[Item]:
     show = tracker.get()
     return show(items, description, total) if show else items
 
 
 def cores() -> int:
     """Those that this process may run on, or fewer if a container's quota says so."""
-    count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    count = os.process_cpu_count() or 1
     return min(count, _quota() or count)
 
 
@@ -85,7 +82,7 @@ def _blas() -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
-def each_readable(
+def each_readable[Item, Result](
     function: Callable[[Item], Result],
     items: Sequence[Item],
     description: str,
@@ -111,7 +108,7 @@ def each_readable(
             failed.append(failure)
 
 
-def ahead(items: Iterator[Item], count: int) -> Iterator[Item]:
+def ahead[Item](items: Iterator[Item], count: int) -> Iterator[Item]:
     """The same items, made on another thread `count` at a time while the caller works on the ones before."""
     with _threads(1) as pool:
         coming = pool.submit(list, islice(items, count))
@@ -120,17 +117,11 @@ def ahead(items: Iterator[Item], count: int) -> Iterator[Item]:
             yield from ready
 
 
-def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def parallel_map[Item, Result](function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """`map` on one thread a core. It reads only a little ahead, so a stream of any length fits in memory."""
     workers = cores()
-    running: deque[Future[Result]] = deque()
     with _threads(workers) as pool:
-        for item in items:
-            running.append(pool.submit(function, item))
-            if len(running) > 3 * workers:
-                yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
+        yield from pool.map(function, items, buffersize=3 * workers)
 
 
 @contextmanager

@@ -59,9 +59,9 @@ class Benchmark:
             range(len(guesses)), guesses, rotation=45 if few else 90, ha="right" if few else "center", **labels
         )
         panel.set_yticks(range(len(self.classes)), self.classes, **labels)
-        for row, column in np.argwhere(counts) if few else ():
+        for row, column in np.argwhere(counts).tolist() if few else ():
             ink = "white" if shares[row, column] > 0.5 else "black"
-            panel.text(column, row, counts[row, column], ha="center", va="center", color=ink)
+            panel.text(column, row, str(counts[row, column]), ha="center", va="center", color=ink)
         title = f"{self.dataset}, {len(self.classes)} of {self.listed_classes} classes: {self.mean_accuracy:.1f}%"
         panel.set(title=title, xlabel="Predicted", ylabel="True")
         figure.savefig(picture := io.BytesIO(), format="png", dpi=100, metadata={"Software": None})

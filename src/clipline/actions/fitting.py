@@ -87,7 +87,7 @@ class Learner:
         rates = {"backbone": BACKBONE_RATE, "head": HEAD_RATE}
         optimiser = torch.optim.AdamW([{"params": network[part].parameters(), "lr": rates[part]} for part in rates])
         rng = np.random.default_rng(self.recipe.seed)
-        order = np.concatenate([rng.permutation(len(paths)) for _ in range(self.recipe.fine_tune_epochs)])
+        order = np.concatenate([rng.permutation(len(paths)) for _ in range(self.recipe.fine_tune_epochs)]).tolist()
         steps = math.ceil(len(order) / BATCH_VIDEOS)
         schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps)
         examples = zip(parallel_map(self.read.rows, (paths[index] for index in order)), labels[order], strict=True)

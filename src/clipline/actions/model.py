@@ -25,7 +25,7 @@ class Recipe(Struct, frozen=True, kw_only=True):
     fine_tune_epochs: Annotated[int, Meta(ge=0)] = 0  # after the classifier is fitted on frozen features
     seed: Annotated[int, Meta(ge=0, lt=1 << 32)] = 0
 
-    def checked(self) -> "Recipe":
+    def checked(self) -> Recipe:
         try:
             return msgspec.convert(msgspec.structs.asdict(self), Recipe)
         except msgspec.ValidationError as error:

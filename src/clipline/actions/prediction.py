@@ -77,13 +77,13 @@ def predict(
     return Predictions([prediction for _, prediction in found], failed)
 
 
-def _classifier(folder: Path, settings: Settings) -> "Module":
+def _classifier(folder: Path, settings: Settings) -> Module:
     from clipline.actions.network import classifier
 
     return classifier(folder, settings)
 
 
-def _tuned_backbone(folder: Path, settings: Settings, weights: Path | None) -> "Module":
+def _tuned_backbone(folder: Path, settings: Settings, weights: Path | None) -> Module:
     from clipline.actions.network import tuned_backbone
 
     return tuned_backbone(folder, settings, weights)

@@ -4,12 +4,10 @@ import pickle
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
-from typing import IO, TypeVar
-
-Value = TypeVar("Value")
+from typing import IO
 
 
-class Shelf(Mapping[int, Value]):
+class Shelf[Value](Mapping[int, Value]):
     """Past the first so many, values go to a nameless file, which only this process can write. For one thread."""
 
     def __init__(self, items: Iterable[tuple[int, Value]], *, in_memory: int) -> None:

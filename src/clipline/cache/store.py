@@ -64,7 +64,7 @@ class Store:
             with safe_open(path, "np") as file:
                 notes = file.metadata() or {}
                 arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
-        except (OSError, SafetensorError, TypeError, ValueError):  # the last two for a damaged type or shape
+        except OSError, SafetensorError, TypeError, ValueError:  # the last two for a damaged type or shape
             return None
         if notes.get("version") != VERSION or notes.get("checksum") != _checksum(arrays):
             return None

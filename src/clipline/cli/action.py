@@ -123,7 +123,7 @@ def benchmark(
     finish(result.failed)
 
 
-def _recipe(**given: Any) -> "clipline.actions.Recipe":
+def _recipe(**given: Any) -> clipline.actions.Recipe:
     return clipline.actions.Recipe(**options.chosen(**given))
 
 

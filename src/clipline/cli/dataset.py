@@ -102,7 +102,7 @@ def drop(
     say(f"{'Restored' if restore else 'Dropped'} {', '.join(ids)}")
 
 
-def _print_info(found: "Info") -> None:
+def _print_info(found: Info) -> None:
     splits: dict[str, Counts] = found.splits | ({"all": found} if len(found.splits) > 1 else {})
     rows = [
         (
@@ -124,7 +124,7 @@ def _print_info(found: "Info") -> None:
     print_left_out(found.left_out)
 
 
-def _clips_by_length(counts: "Counts") -> list[int]:
+def _clips_by_length(counts: Counts) -> list[int]:
     """Those of each short length, the longer ones together, and all."""
     short = [counts.segments.get(length, 0) for length in range(1, MAX_SEGMENTS_SHOWN)]
     longer = sum(clips for length, clips in counts.segments.items() if length >= MAX_SEGMENTS_SHOWN)

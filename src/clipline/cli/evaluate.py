@@ -50,7 +50,7 @@ def evaluate(
     finish(result.failed)
 
 
-def print_scores(rows: Mapping[str, "Scores"], title: str = "") -> None:
+def print_scores(rows: Mapping[str, Scores], title: str = "") -> None:
     cells = [
         (
             name,

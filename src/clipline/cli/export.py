@@ -71,7 +71,7 @@ class Exports:
             folders = [self.links, self.copies]
         check_outputs([file, *(folder / file.name for folder in folders if folder)], Inputs(), overwrite=True)
 
-    def write(self, ordering: "Ordering") -> list[Failure]:
+    def write(self, ordering: Ordering) -> list[Failure]:
         from clipline.export.summary import summary_of
 
         if not ordering.paths:

@@ -77,7 +77,7 @@ def order(
     finish(ordering.failed + exports.write(ordering))
 
 
-def _print_paths(ordering: "Ordering") -> None:
+def _print_paths(ordering: Ordering) -> None:
     sys.stdout.buffer.writelines(os.fsencode(path) + b"\n" for path in ordering.paths)
     sys.stdout.flush()
     counts = {
@@ -89,7 +89,7 @@ def _print_paths(ordering: "Ordering") -> None:
         say(f"{', '.join(told).capitalize()}; --json or --report says which")
 
 
-def _print_tables(ordering: "Ordering") -> None:
+def _print_tables(ordering: Ordering) -> None:
     joins = {join.after: join for join in ordering.joins}
     lone = []
     for number, recording in enumerate(ordering.recordings, start=1):

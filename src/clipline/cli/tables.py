@@ -74,7 +74,7 @@ def tables(
     finish(result.failed)
 
 
-def _print_tables(result: "Tables") -> None:
+def _print_tables(result: Tables) -> None:
     print("Scenes wholly right, %: the score [its 95% interval] / untrained (the paper's figure on LSMDC).")
     print_backbones(result.backbones)
     for table in result.tables:
@@ -83,7 +83,7 @@ def _print_tables(result: "Tables") -> None:
         print_table(["Claim", "Split", "Points", "95% interval"], rows, align="llrr", title="The paper's claims")
 
 
-def _print_grid(table: "Table") -> None:
+def _print_grid(table: Table) -> None:
     lines = []
     for name in dict.fromkeys(cell.row for cell in table.cells):
         cells = [cell for cell in table.cells if cell.row == name]
@@ -93,7 +93,7 @@ def _print_grid(table: "Table") -> None:
     print_table(["", *columns, "Chance"], lines, title=f"Table {table.number}. {table.title}")
 
 
-def _entry(cell: "Cell") -> str:
+def _entry(cell: Cell) -> str:
     spread = f" {_interval(cell.interval)} / {_figure(cell.untrained)}" if cell.interval else ""
     return f"{_figure(cell.accuracy)}{spread} ({cell.paper:.2f})"
 

@@ -55,7 +55,8 @@ def _same_view(one: Keypoints, other: Keypoints, shape: tuple[int, ...]) -> bool
     )
     if len(matches) < MIN_MATCHES:
         return False
-    homography, agreeing = cv2.findHomography(one[0][matches[:, 0]], other[0][matches[:, 1]], cv2.RANSAC, 3)
+    in_one, in_other = matches.T
+    homography, agreeing = cv2.findHomography(one[0][in_one], other[0][in_other], cv2.RANSAC, 3)
     if homography is None or agreeing.sum() < MIN_MATCHES:
         return False
     size = np.array(shape[1::-1], np.float32)

@@ -28,7 +28,7 @@ def scene_scores(colours: np.ndarray, setups: np.ndarray) -> np.ndarray:
         distance = np.linalg.norm(colours[starts] - colours[shot], axis=1).cumsum() / lengths
         alike = 1 / (1 + np.exp(SLOPE * distance - OFFSET))
         same_setup = (setups[starts] == setups[shot]).cumsum()
-        joining[starts, lengths] = np.append(prior, 0)[lengths] * (alike + same_setup)
+        joining[starts, lengths] = np.pad(prior, (0, 1))[lengths] * (alike + same_setup)
         leaving[starts, lengths] = np.where(same_setup == 0, prior[MAX_SHOTS - lengths] * (1 - alike), 0)
     scores = joining.cumsum(1)[:, :-1] + leaving[:, 1:]
     return np.where(np.arange(count)[:, None] + places <= count, scores, -np.inf)
@@ -41,7 +41,7 @@ def find_scenes(colours: np.ndarray, setups: np.ndarray, count: int | None = Non
     lengths = np.arange(1, MAX_SHOTS + 1)
     starts = np.arange(shots + 1)[:, None] - lengths
     by_end = np.where(starts >= 0, scores[starts.clip(0), lengths - 1], -np.inf)
-    best = np.append(0, np.full(shots, -np.inf))  # of the first so many shots, in as many scenes as there are choices
+    best = np.r_[0, np.full(shots, -np.inf)]  # of the first so many shots, in as many scenes as there are choices
     choices: list[np.ndarray] = []
     while len(choices) < (count or math.ceil(shots / SHOTS_PER_SCENE)):
         totals = best[starts.clip(0)] + by_end

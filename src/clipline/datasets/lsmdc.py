@@ -26,7 +26,7 @@ class ClipName:
     end_seconds: float
 
     @classmethod
-    def parse(cls, stem: str) -> "ClipName | None":
+    def parse(cls, stem: str) -> ClipName | None:
         if not (match := _NAME.fullmatch(stem)):
             return None
         start, end = (3600 * int(match[i]) + 60 * int(match[i + 1]) + float(match[i + 2]) for i in (2, 5))

@@ -177,7 +177,7 @@ def _scene_lines(path: Path, text: str) -> Iterator[tuple[int, _SceneLine]]:
     rows = [(row, line) for row, line in enumerate(text.split("\n")) if line.strip()]
     try:
         header = msgspec.json.decode(rows[0][1], type=_Header, strict=False)
-    except (IndexError, msgspec.DecodeError):
+    except IndexError, msgspec.DecodeError:
         header = None
     if header is None or header.format != FORMAT:
         first = msgspec.json.encode(_Header(FORMAT, VERSION)).decode()

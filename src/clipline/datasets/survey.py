@@ -26,7 +26,7 @@ class Survey:
     setups: np.ndarray  # (shots,), the same number for shots from one camera set-up
 
     @classmethod
-    def of(cls, shots: Iterable[Shot]) -> "Survey":
+    def of(cls, shots: Iterable[Shot]) -> Survey:
         spans = []
         colours = []
         setups = CameraSetups()

@@ -105,7 +105,7 @@ class Embeddings:
                     np.lib.format.write_array(member, array, allow_pickle=False)
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> "Embeddings":
+    def load(cls, path: str | os.PathLike[str]) -> Embeddings:
         check_file(path := Path(path))
         try:
             with np.load(path, allow_pickle=False) as stored:

@@ -159,7 +159,7 @@ def _learned_pooling(model: Model) -> Callable[[Features], np.ndarray]:
         length = model.settings.architecture.segments
         starts = np.arange(max(1, len(joined) - length + 1))
         total = sum(
-            represent(np.stack([window_at(joined, length, start) for start in some])).sum(0)
+            represent(np.stack([window_at(joined, length, start) for start in some.tolist()])).sum(0)
             for some in np.split(starts, range(BATCH_WINDOWS, len(starts), BATCH_WINDOWS))
         )
         return np.asarray(total) / len(starts)

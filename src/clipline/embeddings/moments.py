@@ -36,7 +36,7 @@ class Moments:
         return cls(vectors, np.column_stack([edges[:-1], edges[1:]]), np.array([len(parts)]))
 
     @classmethod
-    def joined(cls, parts: Sequence["Moments"]) -> Self:
+    def joined(cls, parts: Sequence[Moments]) -> Self:
         vectors = np.concatenate([part.vectors for part in parts])
         seconds = np.concatenate([part.seconds for part in parts])
         return cls(vectors, seconds, np.concatenate([part.counts for part in parts]))

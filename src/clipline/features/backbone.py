@@ -1,5 +1,7 @@
 """The record that describes one way to turn a segment into a feature vector."""
 
+# Module stays in quotes, so that the signatures of this public class can be read without importing torch.
+# ruff: noqa: UP037
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -39,7 +41,7 @@ class Backbone:
     # Like `network`, but to maps (rows, channels, height, width), with time before height for a stack of frames.
     maps: Callable[..., "Module"] | None = None
     map_reads: Input | None = None  # if not the same as `reads`
-    text: "Backbone | None" = None  # the one that puts words in the same space, so that they can be searched for
+    text: Backbone | None = None  # the one that puts words in the same space, so that they can be searched for
     weights_file: str | None = None  # the published name of a file that the user must supply
     int8_ranges: Path | None = None  # lets its convolutions run in int8
     int8_linear: bool = False  # lets its linear layers run in int8, which suits a transformer
@@ -51,7 +53,7 @@ class Backbone:
         if (self.network is None) == (self.function is None):
             raise SettingError(f"backbone {self.name!r} needs either a network or a function")
 
-    def for_maps(self, tuned: tuple[str, Callable[[], "Module"]] | None = None) -> "Backbone":
+    def for_maps(self, tuned: tuple[str, Callable[[], "Module"]] | None = None) -> Backbone:
         """The record whose network gives the maps. `tuned` is the revision and the factory of a fine-tuned one."""
         record = replace(self, reads=self.map_reads or self.reads, int8_ranges=None, int8_linear=False)
         if tuned:

@@ -45,7 +45,7 @@ def _has_cuda() -> bool:
 class TorchNetwork:
     """The counterpart of `runtime.Network`."""
 
-    def __init__(self, build: Callable[[], "Module"], device: str, *, half: bool) -> None:
+    def __init__(self, build: Callable[[], Module], device: str, *, half: bool) -> None:
         self._build = build
         self._device = device
         self._half = half

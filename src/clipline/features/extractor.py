@@ -1,9 +1,9 @@
 """Segments to features, for any set of modalities, from one decode."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping, Sequence
 from functools import reduce
-from itertools import islice
+from itertools import batched
 from operator import or_
 from pathlib import Path
 from typing import get_args
@@ -90,9 +90,9 @@ class Extractor:
         request: Request = reduce(or_, (self.requests[modality] for modality in modalities))
         segments = reader.ends(request, *ends) if ends else reader.segments(request)
         size = max(self.loaded[modality].segments_per_call for modality in modalities)
-        groups = _groups(segments, size)
+        groups = batched(segments, size, strict=False)
 
-        def encode(group: list[Segment]) -> list[tuple[np.ndarray, np.ndarray]]:
+        def encode(group: Sequence[Segment]) -> list[tuple[np.ndarray, np.ndarray]]:
             return [self._encode(group, modality) for modality in modalities]
 
         if reader.threads > 1:
@@ -106,7 +106,7 @@ class Extractor:
             entries[modality] = Entry({"features": features, "mask": mask}, reader.source.damage)
         return entries
 
-    def _encode(self, segments: list[Segment], modality: str) -> tuple[np.ndarray, np.ndarray]:
+    def _encode(self, segments: Sequence[Segment], modality: str) -> tuple[np.ndarray, np.ndarray]:
         """Each segment's feature, and whether its track was there."""
         loaded = self.loaded[modality]
         inputs = [loaded.backbone.reads.rows(segment, self.frames_per_segment) for segment in segments]
@@ -115,12 +115,6 @@ class Extractor:
         if mask.any():
             features[mask] = loaded.features([rows for rows in inputs if rows is not None])
         return features, mask
-
-
-def _groups(segments: Iterable[Segment], size: int) -> Iterator[list[Segment]]:
-    remaining = iter(segments)
-    while group := list(islice(remaining, size)):
-        yield group
 
 
 def extract(

@@ -14,6 +14,7 @@ COMMITS = {
     "sentence-transformers/all-MiniLM-L6-v2": "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
     "timm/resnet50.tv_in1k": "78f3ecfdb38e06d9b8397f662e7ab8fee96026fa",
 }
+MAX_WAIT_SECONDS = 86_400
 
 
 def revision_of(name: str) -> str:
@@ -22,6 +23,10 @@ def revision_of(name: str) -> str:
 
 @contextmanager
 def downloading(name: str) -> Iterator[None]:
+    from huggingface_hub import constants
+
+    # Behind a mirror, HF_HUB_ETAG_TIMEOUT is often set to years, which overflows the client's wait for a connection.
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, MAX_WAIT_SECONDS)
     try:
         yield
     except Exception as error:  # the hub's clients raise many unrelated types

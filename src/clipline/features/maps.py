@@ -32,7 +32,7 @@ class MapReader:
         frames: int,
         weights: Path | None,
         device: str,
-        tuned: tuple[str, Callable[[], "Module"]] | None = None,
+        tuned: tuple[str, Callable[[], Module]] | None = None,
     ) -> None:
         self.backbone = get_backbone(name)
         self.frames = frames

@@ -76,7 +76,7 @@ class Features(Mapping[str, np.ndarray]):
         return safetensors.numpy.save(arrays, {"clipline.features": header.decode()})
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> "Features":
+    def load(cls, path: str | os.PathLike[str]) -> Features:
         check_file(path := Path(path))
         try:
             with safe_open(path, "np") as file:
@@ -98,5 +98,5 @@ def key_in(path: Path) -> str | None:
     try:
         with safe_open(path, "np") as file:
             return msgspec.json.decode((file.metadata() or {})["clipline.features"], type=_Header).key
-    except (OSError, SafetensorError, KeyError, ValueError):
+    except OSError, SafetensorError, KeyError, ValueError:
         return None

@@ -27,7 +27,7 @@ class Stamp(Struct, frozen=True):
     changed_ns: int
 
     @classmethod
-    def of(cls, path: Path) -> "Stamp":
+    def of(cls, path: Path) -> Stamp:
         status = path.stat()
         return cls(status.st_size, portable_fingerprint(path), status.st_ino, status.st_ctime_ns)
 
@@ -103,7 +103,7 @@ def read_manifest(folder: Path) -> list[Recording]:
             raise ValueError(content["format"])
         if content["version"] <= VERSION:
             return msgspec.convert(content["recordings"], list[Recording])
-    except (OSError, ValueError, KeyError, TypeError, RecursionError):
+    except OSError, ValueError, KeyError, TypeError, RecursionError:
         raise SettingError(
             f"{path} is not a manifest that clipline can read; move it away, or write to another folder"
         ) from None

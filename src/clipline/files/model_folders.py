@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Set
 from pathlib import Path
-from typing import TypeVar
 
 import msgspec
 from safetensors import SafetensorError, safe_open
@@ -12,14 +11,12 @@ from clipline.files.outputs import Inputs, check_outputs, with_contents
 from clipline.files.text import check_not_pointer
 from clipline.files.writing import atomic
 
-Settings = TypeVar("Settings")
-
 
 class _Version(msgspec.Struct):
     version: int
 
 
-def read_settings(path: Path, weights: Path, kind: type[Settings], newest: int) -> Settings:
+def read_settings[Settings](path: Path, weights: Path, kind: type[Settings], newest: int) -> Settings:
     """Also checks that the weights are whole."""
     try:
         text = path.read_text("utf-8-sig")

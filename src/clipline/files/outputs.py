@@ -21,7 +21,7 @@ class Inputs:
     clips: Collection[Name] = ()  # the subtitle files beside them count too
     others: Collection[Name] = ()  # a folder, such as a model, stands for itself and the files directly in it
 
-    def plus(self, others: Iterable[Name]) -> "Inputs":
+    def plus(self, others: Iterable[Name]) -> Inputs:
         return Inputs(self.clips, [*self.others, *others])
 
     def among(self, paths: Iterable[Path], *, follow_links: bool = True) -> dict[Path, str]:

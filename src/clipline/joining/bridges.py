@@ -76,7 +76,7 @@ def _bridge(tail: list[Placed], head: list[Placed], track: Track, number: int) -
     try:
         before = _decoded(tail, track)[:, : round(meeting - tail[0].due)]
         after = _decoded(head, track)[:, round(meeting - head[0].due) :]
-    except (av.FFmpegError, ValueError):
+    except av.FFmpegError, ValueError:
         return  # the join stays a plain copy
     whole = np.concatenate([before, after], axis=1)
 

@@ -13,7 +13,7 @@ HEVC_BLA, HEVC_CRA = 16, 21  # the types from the first up to the second are all
 LENGTH_SIZE_AT = {"h264": 4, "hevc": 21}  # in the headers that MP4 and Matroska store
 
 
-def resets_decoder(key: "av.Packet[Any]", codec: str, headers: bytes | None = None) -> bool:
+def resets_decoder(key: av.Packet[Any], codec: str, headers: bytes | None = None) -> bool:
     """Whether this keyframe may follow any other footage. Without `headers`, its units lie between start codes."""
     if codec not in LENGTH_SIZE_AT:
         return True
@@ -23,7 +23,7 @@ def resets_decoder(key: "av.Packet[Any]", codec: str, headers: bytes | None = No
     return any(HEVC_BLA <= byte >> 1 < HEVC_CRA for byte in starts)
 
 
-def as_broken_link(key: "av.Packet[Any]") -> "av.Packet[Any]":
+def as_broken_link(key: av.Packet[Any]) -> av.Packet[Any]:
     """An HEVC keyframe relabelled from CRA to BLA, which is how the standard marks a splice."""
     content = bytes(key).replace(START_CODE + bytes([HEVC_CRA << 1]), START_CODE + bytes([HEVC_BLA << 1]))
     relabelled = av.Packet(content)

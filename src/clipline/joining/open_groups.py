@@ -88,7 +88,7 @@ def _retimed(stored: Sequence[Packet], part: Part, shift_seconds: float) -> list
     return fresh
 
 
-def _stamp(item: "Packet | av.VideoFrame") -> int:
+def _stamp(item: Packet | av.VideoFrame) -> int:
     return item.pts or 0
 
 

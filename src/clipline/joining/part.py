@@ -2,7 +2,7 @@
 
 import math
 from itertools import islice
-from typing import Any, TypeAlias
+from typing import Any
 
 import av
 from av.container import InputContainer
@@ -27,7 +27,7 @@ from clipline.media.video import Video
 
 SNAP_SECONDS = 0.002
 
-Packet: TypeAlias = "av.Packet[Any]"
+type Packet = av.Packet[Any]
 Timed = tuple[float, Packet]  # with the second at which it is due, to interleave streams
 
 

@@ -34,7 +34,7 @@ class Due(NamedTuple):
     part: Part
     sample: float
     samples: int
-    packet: "Packet | None"
+    packet: Packet | None
     opening: bool  # whether it lies at the start of its part
     beyond: bool = False  # whether it is the first that is cut off its part
 

@@ -33,7 +33,7 @@ class Label:
     disposition: Disposition
 
     @classmethod
-    def of(cls, stream: Stream) -> "Label":
+    def of(cls, stream: Stream) -> Label:
         return cls(_lasting(stream.metadata), stream.disposition)
 
     def put_on(self, stream: Stream) -> None:
@@ -51,7 +51,7 @@ class Description:
     is_quicktime: bool
 
     @classmethod
-    def of(cls, container: InputContainer, picture: av.VideoStream | av.AudioStream) -> "Description":
+    def of(cls, container: InputContainer, picture: av.VideoStream | av.AudioStream) -> Description:
         tags = _lasting(container.metadata)
         if APPLE_PLACE in tags:
             tags.setdefault("location", tags[APPLE_PLACE])
@@ -70,7 +70,7 @@ class Description:
         """In seconds since 1970."""
         try:
             seconds = datetime.fromisoformat(self.tags.get("creation_time", "")).timestamp()
-        except (ValueError, OverflowError, OSError):
+        except ValueError, OverflowError, OSError:
             return None
         return seconds if seconds > 0 else None
 

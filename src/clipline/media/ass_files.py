@@ -70,7 +70,7 @@ def to_ass(captions: Sequence[Caption]) -> str:
     return joined.to_string("ass")
 
 
-def _take_styles(script: "SSAFile", joined: "SSAFile") -> dict[str, str]:
+def _take_styles(script: SSAFile, joined: SSAFile) -> dict[str, str]:
     """Returns the name of each style in the joined script. It gets a number if another style has that name."""
     joined.fonts_opaque |= script.fonts_opaque
     joined.graphics_opaque |= script.graphics_opaque

@@ -54,7 +54,7 @@ class _Layout:
     has_half_of_day: bool
 
     @classmethod
-    def of(cls, text: str) -> "_Layout":
+    def of(cls, text: str) -> _Layout:
         stamps = stamps_in(text)
         return cls(
             digits=sum(map(str.isdigit, text)),

@@ -34,8 +34,8 @@ class Cue:
 class Dialogue:
     """A caption of ASS, with the script that holds its styles."""
 
-    event: "SSAEvent"
-    script: "SSAFile"
+    event: SSAEvent
+    script: SSAFile
     form: SubtitleFormat = "ass"
 
 
@@ -46,7 +46,7 @@ class Caption:
     text: str  # the plain words, on one line
     written: Cue | Dialogue | None = None
 
-    def during(self, start_seconds: float, end_seconds: float) -> "Caption":
+    def during(self, start_seconds: float, end_seconds: float) -> Caption:
         return replace(self, start_seconds=start_seconds, end_seconds=end_seconds)
 
 

@@ -25,7 +25,7 @@ class Orientation:
     flip_columns: bool = False
 
     @classmethod
-    def of(cls, picture: av.VideoFrame) -> "Orientation":
+    def of(cls, picture: av.VideoFrame) -> Orientation:
         matrix = picture.side_data.get("DISPLAYMATRIX")
         if matrix is None:
             return cls()
@@ -50,7 +50,7 @@ class Bars:
     beside: float = 0.0
 
     @classmethod
-    def of(cls, pictures: Iterable[av.VideoFrame]) -> "Bars":
+    def of(cls, pictures: Iterable[av.VideoFrame]) -> Bars:
         """Bars that all of these pictures have. No more of them are taken once one is lit up to its edges."""
         lit = None
         for picture in pictures:

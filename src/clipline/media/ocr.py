@@ -37,15 +37,15 @@ class Box:
     def cut_from(self, pixels: np.ndarray) -> np.ndarray:
         return pixels[max(0, self.top) : self.bottom, max(0, self.left) : self.right]
 
-    def grown(self, sideways: int, upwards: int) -> "Box":
+    def grown(self, sideways: int, upwards: int) -> Box:
         return Box(self.left - sideways, self.top - upwards, self.right + sideways, self.bottom + upwards)
 
-    def joined(self, other: "Box") -> "Box":
+    def joined(self, other: Box) -> Box:
         left, top = min(self.left, other.left), min(self.top, other.top)
         right, bottom = max(self.right, other.right), max(self.bottom, other.bottom)
         return Box(left, top, right, bottom)
 
-    def distance(self, other: "Box") -> int:
+    def distance(self, other: Box) -> int:
         """Between their nearest edges; 0 if they touch."""
         across = max(0, self.left - other.right, other.left - self.right)
         down = max(0, self.top - other.bottom, other.top - self.bottom)

@@ -36,7 +36,7 @@ class Request:
     sample_rate: int | None = None
     words: bool = False
 
-    def __or__(self, other: "Request") -> "Request":
+    def __or__(self, other: Request) -> Request:
         """What serves both."""
         if self.sample_rate and other.sample_rate and self.sample_rate != other.sample_rate:
             raise SettingError("two backbones want the sound at different rates; extract them one after the other")

@@ -21,7 +21,7 @@ class Extent:
     end: int
 
     @classmethod
-    def whole(cls, path: Path) -> "Extent":
+    def whole(cls, path: Path) -> Extent:
         return cls(path, 0, path.stat().st_size)
 
     def __len__(self) -> int:

@@ -33,7 +33,7 @@ class Timing:
     def seconds(self) -> float:
         return round(self.shown[1] - self.shown[0], 6)
 
-    def runs_into(self, after: "Timing") -> bool:
+    def runs_into(self, after: Timing) -> bool:
         """Whether every track goes on without a break, so that the two files can be read as one."""
         spans = zip((self.shown, *self.stored), (after.shown, *after.stored), strict=False)
         return self.headers == after.headers and all(_touch(ending[1], opening[0]) for ending, opening in spans)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
 from itertools import chain
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import av
 import numpy as np
@@ -43,9 +43,6 @@ class Timed(Protocol):
 
     @property
     def end_seconds(self) -> float: ...
-
-
-Part = TypeVar("Part", bound=Timed)
 
 
 class Video:
@@ -126,7 +123,9 @@ class Video:
             self._from_start = None
         return (frame for frame in frames if frame.end_seconds > from_seconds)
 
-    def seek_tail(self, seconds: float, read: Callable[[float], list[Part]], *, limit_seconds: float) -> list[Part]:
+    def seek_tail[Part: Timed](
+        self, seconds: float, read: Callable[[float], list[Part]], *, limit_seconds: float
+    ) -> list[Part]:
         """The parts of the last so many seconds, also where the header promises more than the file holds.
 
         `read` decodes from so many seconds before the stated end, and gives the last parts that it finds.

@@ -103,14 +103,14 @@ def order(
     )
 
 
-def _precedence(model: Model, precision: Precision) -> "Precedence":
+def _precedence(model: Model, precision: Precision) -> Precedence:
     from clipline.precedence.term import Precedence
 
     return Precedence(model, precision)
 
 
 def _by_precedence(
-    cover: Cover, corrections: Corrections, clips: list[Clip], precedence: "Precedence", has_seam: bool
+    cover: Cover, corrections: Corrections, clips: list[Clip], precedence: Precedence, has_seam: bool
 ) -> list[int] | None:
     """One order of all clips, in which the paper's term has its say. None where the links alone decide."""
     blocks = cover.blocks(lambda pair: cover.confidence(pair) >= SETTLED if has_seam else pair in corrections.force)

@@ -40,7 +40,7 @@ class Corrections:
         force: Iterable[tuple[Name, Name]],
         forbid: Iterable[tuple[Name, Name]],
         apart: Iterable[tuple[Name, Name]],
-    ) -> "Corrections":
+    ) -> Corrections:
         """One that names a duplicate applies to the copy that is kept."""
 
         def number(name: Name) -> int:

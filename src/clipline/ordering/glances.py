@@ -28,7 +28,7 @@ class Glance:
     digest: str
 
     @classmethod
-    def unseen(cls, form: Form, known_by: object) -> "Glance":
+    def unseen(cls, form: Form, known_by: object) -> Glance:
         """Of a clip whose edges need no look."""
         nothing = np.zeros((0, SIZE**2), np.uint8)
         return cls(nothing, nothing, form, has_picture=True, digest=digest(known_by))

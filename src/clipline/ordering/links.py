@@ -37,7 +37,7 @@ class Links:
     clocks: np.ndarray  # that clock's place in `CLOCK_REASONS`, or -1
 
     @classmethod
-    def of(cls, pairs: np.ndarray, kinds: np.ndarray, overlap_seconds: np.ndarray) -> "Links":
+    def of(cls, pairs: np.ndarray, kinds: np.ndarray, overlap_seconds: np.ndarray) -> Links:
         return cls(pairs, kinds, overlap_seconds, np.full(len(pairs), np.nan), np.full(len(pairs), -1))
 
     @property
@@ -58,7 +58,7 @@ class Links:
             return "the stream's timestamps" if is_broken_stream else CLOCK_REASONS[name]
         return "the footage runs on" if self.touching[row] else "the footage fits across a gap"
 
-    def with_pairs(self, more: np.ndarray) -> "Links":
+    def with_pairs(self, more: np.ndarray) -> Links:
         """For links that no clock has been applied to."""
         known = set(map(tuple, self.pairs.tolist()))
         new = np.array([pair for pair in more.tolist() if tuple(pair) not in known], np.int64).reshape(-1, 2)

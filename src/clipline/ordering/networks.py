@@ -45,7 +45,7 @@ def exported(model: Model, name: str, examples: Callable[[], tuple[np.ndarray, .
     return Network(f"the model's {name}", digest(model.digest, name), partial(_module, model, name), examples)
 
 
-def _module(model: Model, name: str) -> "Module":
+def _module(model: Model, name: str) -> Module:
     from clipline.precedence.network import OrderNetwork
 
     return OrderNetwork.of(model).get_submodule(name)

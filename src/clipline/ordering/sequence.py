@@ -75,14 +75,17 @@ def search(seam: np.ndarray | None, precedence: np.ndarray | None = None) -> Sol
                 confidences[join - 1] = 1 - doubt
                 continue
             cuts = _neighbourhood(join, order, seam, rivals)
-            seams = None if seam is None else seam[np.ix_(order[cuts[1:] - 1], order[cuts[:-1]])]
-            totals = None if sums is None else np.diff(np.diff(sums[np.ix_(cuts, cuts)], axis=0), axis=1)
+            firsts = order[cuts[:-1]]
+            lasts = order[cuts[1:] - 1]
+            seams = None if seam is None else seam[np.ix_(lasts, firsts)]
+            totals = None if sums is None else _between_blocks(sums, cuts)
             # A little for staying as it is, so that ties do not swap for ever and the last sweep only measures.
             blocks = solve_exactly(np.eye(len(cuts) - 1, k=1) * 1e-6 + (0 if seams is None else seams), totals)
             if (np.diff(blocks.order) == 1).all():
                 confidences[join - 1] = blocks.confidences[np.searchsorted(cuts, join) - 1]
             elif sweeps_left:
-                order = np.concatenate([order[cuts[block] : cuts[block + 1]] for block in blocks.order])
+                parts = np.split(order, cuts[1:-1])
+                order = np.concatenate([parts[block] for block in blocks.order.tolist()])
                 sums, improved = _running_sums(precedence, order), True
             else:
                 confidences[join - 1] = 0
@@ -162,12 +165,20 @@ def _running_sums(precedence: np.ndarray | None, order: np.ndarray) -> np.ndarra
     return np.pad(precedence[np.ix_(order, order)].cumsum(0, dtype=np.float64).cumsum(1), (1, 0))
 
 
+def _between_blocks(sums: np.ndarray, cuts: np.ndarray) -> np.ndarray:
+    corners = sums[np.ix_(cuts, cuts)]
+    return np.diff(np.diff(corners, axis=0), axis=1)
+
+
 def _doubt(join: int, order: np.ndarray, seam: np.ndarray, rivals: tuple[np.ndarray, np.ndarray]) -> float:
     """The odds of the joins that could take this one's place, counting one that closes the order into a loop."""
     a, b = order[join - 1], order[join]
     after, before = rivals[0][a], rivals[1][b]
-    others = np.r_[seam[a, after[after != b]], seam[before[before != a], b], seam[order[-1], order[0]]]
-    return float(np.exp(np.minimum(others - seam[a, b], 0)).sum())
+    after, before = after[after != b], before[before != a]
+    closing = seam[order[-1], order[0]]
+    others = np.r_[seam[a, after], seam[before, b], closing]
+    leads = others - seam[a, b]
+    return float(np.exp(leads.clip(max=0)).sum())
 
 
 def _neighbourhood(
@@ -178,7 +189,10 @@ def _neighbourhood(
     if seam is not None and rivals:
         place = np.empty_like(order)
         place[order] = np.arange(len(order))
-        wanted += [*place[rivals[0][order[join - 1]]], *place[rivals[1][order[join]]] + 1]
-        wanted += list(np.argpartition(seam[order[:-1], order[1:]], WEAK_JOINS)[:WEAK_JOINS] + 1)
+        a, b = order[join - 1], order[join]
+        after, before = rivals[0][a], rivals[1][b]
+        wanted += [*place[after], *place[before] + 1]
+        strengths = seam[order[:-1], order[1:]]
+        wanted += list(np.argpartition(strengths, WEAK_JOINS)[:WEAK_JOINS] + 1)
     close_by = (cut for step in range(1, BLOCKS) for cut in (join - step, join + step) if 0 < cut < len(order))
     return np.sort(list(dict.fromkeys(chain(wanted, close_by)))[: BLOCKS + 1])

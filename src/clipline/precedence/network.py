@@ -17,7 +17,7 @@ class OrderNetwork(nn.Module):
         self.seam = SeamScorer(*cues.sizes(architecture.cues), proving) if architecture.cues else None
 
     @classmethod
-    def of(cls, model: Model) -> "OrderNetwork":
+    def of(cls, model: Model) -> OrderNetwork:
         network = cls(model.settings.architecture)
         path = model.folder / WEIGHTS_FILE
         fill(network, load_file(path), path)

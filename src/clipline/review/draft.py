@@ -31,7 +31,7 @@ class Draft:
     left_out: list[Path]
 
     @classmethod
-    def of(cls, ordering: Ordering, left_out: Iterable[Path] = ()) -> "Draft":
+    def of(cls, ordering: Ordering, left_out: Iterable[Path] = ()) -> Draft:
         recordings = [Recording(clips, ordering.name_of(clips)) for clips in ordering.recordings]
         joins = _by_pair(ordering.joins)
         return cls(recordings, joins, _by_pair(ordering.alternatives), ordering.duplicates, list(left_out))
@@ -68,7 +68,7 @@ class Draft:
         other_row, other_column = self._place(after)
         return row == other_row and other_column <= column
 
-    def joined(self, before: Path, after: Path) -> "Draft":
+    def joined(self, before: Path, after: Path) -> Draft:
         """`after` brings along the clips that follow it. If it is there already, the join is accepted."""
         if join := self.joins.get((before, after)):
             # A join of release 0.1.0 has no reason, and would claim a gap if it were given one.
@@ -82,15 +82,15 @@ class Draft:
         recordings.remove(tail)
         return self._arranged(recordings)
 
-    def cut_after(self, clip: Path) -> "Draft":
+    def cut_after(self, clip: Path) -> Draft:
         return self._arranged(_split(self.recordings, clip, offset=1))
 
-    def rejected(self, joins: Iterable[Join]) -> "Draft":
+    def rejected(self, joins: Iterable[Join]) -> Draft:
         """These are not proposed again."""
         refused = (replace(join, confidence=0.0, doubt=None, reason=REJECTED) for join in joins)
         return replace(self, alternatives=self.alternatives | _by_pair(refused))
 
-    def moved(self, clip: Path, beside: Path, *, offset: int) -> "Draft":
+    def moved(self, clip: Path, beside: Path, *, offset: int) -> Draft:
         """An offset of 0 puts it before the other clip, and 1 after it."""
         if clip == beside:
             return self
@@ -100,13 +100,13 @@ class Draft:
         clips.insert(clips.index(beside) + offset, clip)
         return self._taken_back(clip)._arranged(recordings)
 
-    def alone(self, clip: Path) -> "Draft":
+    def alone(self, clip: Path) -> Draft:
         """As a recording of its own, even if it was a duplicate or left out."""
         if any(recording.clips == [clip] for recording in self.recordings):
             return self
         return self._taken_back(clip)._arranged([*self._recordings_without(clip), Recording([clip])])
 
-    def without(self, clip: Path) -> "Draft":
+    def without(self, clip: Path) -> Draft:
         """Its duplicates go too, or they would bring the same footage back."""
         gone = [clip, *(copy.path for copy in self.duplicates if copy.original == clip)]
         draft = replace(
@@ -118,10 +118,10 @@ class Draft:
             raise SettingError(f"{clip} is the last clip, and an order needs one; keep another first")
         return draft
 
-    def overlapping(self, before: Path, seconds: float) -> "Draft":
+    def overlapping(self, before: Path, seconds: float) -> Draft:
         return self._with(replace(self.join_after[before], overlap_seconds=round(seconds, 3)))
 
-    def named(self, clip: Path, name: str) -> "Draft":
+    def named(self, clip: Path, name: str) -> Draft:
         row, _ = self._place(clip)
         recordings = self.recordings.copy()
         recordings[row] = replace(recordings[row], name=name.strip())
@@ -132,17 +132,17 @@ class Draft:
             raise SettingError(f"{clip} is in no recording; keep it first")
         return self.places[clip]
 
-    def _with(self, join: Join) -> "Draft":
+    def _with(self, join: Join) -> Draft:
         return replace(self, joins=self.joins | _by_pair([join]))
 
     def _recordings_without(self, clip: Path) -> list[Recording]:
         return [replace(each, clips=[other for other in each.clips if other != clip]) for each in self.recordings]
 
-    def _taken_back(self, clip: Path) -> "Draft":
+    def _taken_back(self, clip: Path) -> Draft:
         duplicates = [copy for copy in self.duplicates if copy.path != clip]
         return replace(self, duplicates=duplicates, left_out=[other for other in self.left_out if other != clip])
 
-    def _arranged(self, recordings: list[Recording]) -> "Draft":
+    def _arranged(self, recordings: list[Recording]) -> Draft:
         """New neighbours get a join, and the joins of former neighbours count as rejected. Lone clips come last."""
         recordings = sorted((each for each in recordings if each.clips), key=lambda each: len(each.clips) == 1)
         pairs = [pair for recording in recordings for pair in pairwise(recording.clips)]

@@ -71,7 +71,7 @@ class Network:
         self,
         name: str,
         identity: str,
-        build: Callable[[], "Module"],
+        build: Callable[[], Module],
         examples: Callable[[], tuple[np.ndarray, ...]],
         *,
         free_axes: int = 1,
@@ -106,7 +106,7 @@ class Network:
         verdict = networks_folder() / f"{self._stems['int8']}.{digest(machine, version('onnxruntime'))}.cosine"
         try:
             cosine = float(verdict.read_text())
-        except (OSError, ValueError):
+        except OSError, ValueError:
             exact, fast = (run(self._load(precision), self._examples()) for precision in ("fp32", "int8"))
             lengths = np.linalg.norm(exact, axis=1) * np.linalg.norm(fast, axis=1)
             cosine = float(((exact * fast).sum(1) / (lengths + 1e-12)).min())
@@ -116,7 +116,7 @@ class Network:
             warn(message)
         return sound
 
-    def _load(self, precision: Precision) -> "InferenceSession":
+    def _load(self, precision: Precision) -> InferenceSession:
         if not _is_whole(path := self._file(precision)):
             path.unlink(missing_ok=True)  # a damaged export is simply made again
         return shared_session(self._file(precision))

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from onnxruntime import InferenceSession
 
 
-def open_session(model: Path | bytes) -> "InferenceSession":
+def open_session(model: Path | bytes) -> InferenceSession:
     import onnxruntime  # a job that finds everything in the store needs none of it
 
     options = onnxruntime.SessionOptions()
@@ -26,5 +26,5 @@ def open_session(model: Path | bytes) -> "InferenceSession":
 shared_session = lru_cache(maxsize=8)(open_session)
 
 
-def run(session: "InferenceSession", inputs: tuple[np.ndarray, ...]) -> np.ndarray:
+def run(session: InferenceSession, inputs: tuple[np.ndarray, ...]) -> np.ndarray:
     return session.run(None, {slot.name: array for slot, array in zip(session.get_inputs(), inputs, strict=True)})[0]

@@ -4,7 +4,6 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TypeVar
 
 import msgspec
 
@@ -20,8 +19,6 @@ from clipline.runtime import Precision
 from clipline.training.examples import Example, holds_features, prepare
 from clipline.training.metrics import Mark, Scores
 from clipline.training.scoring import Terms, run_terms
-
-Key = TypeVar("Key", int, str)
 
 
 @dataclass(frozen=True)
@@ -75,7 +72,7 @@ def summarise(settings: Settings, examples: Sequence[Example], terms: Sequence[T
     )
 
 
-def _grouped(marks: Sequence[Mark], keys: Iterable[Key]) -> dict[Key, Scores]:
+def _grouped[Key: (int, str)](marks: Sequence[Mark], keys: Iterable[Key]) -> dict[Key, Scores]:
     groups = defaultdict(list)
     for mark, key in zip(marks, keys, strict=True):
         groups[key].append(mark)

@@ -36,7 +36,7 @@ class Example:
     def __len__(self) -> int:
         return len(self.scene.clips)
 
-    def reordered(self, clips: np.ndarray) -> "Example":
+    def reordered(self, clips: np.ndarray) -> Example:
         seams, dubbed = (
             None if table is None else table[np.ix_(clips, clips)] for table in (self.cues, self.dubbed_cues)
         )

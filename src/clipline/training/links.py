@@ -66,7 +66,7 @@ def fit_scorer(training: Sequence[Lesson], validation: Sequence[Lesson], seed: i
         optimiser = torch.optim.AdamW(scorer.parameters(), weight_decay=WEIGHT_DECAY, fused=True)
         schedule = OneCycleLR(optimiser, LEARNING_RATE, STEPS)
         for _ in track(range(STEPS), "Fitting the links", STEPS):
-            batch = [training[index] for index in rng.integers(len(training), size=BATCH_PILES)]
+            batch = [training[index] for index in rng.integers(len(training), size=BATCH_PILES).tolist()]
             optimiser.zero_grad()
             _loss(scorer.each(torch.cat([lesson.inputs for lesson in batch])), batch).backward()
             optimiser.step()

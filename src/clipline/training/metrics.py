@@ -34,7 +34,7 @@ class Scores:
     kendall_tau: float
 
     @classmethod
-    def of(cls, marks: Sequence[Mark]) -> "Scores":
+    def of(cls, marks: Sequence[Mark]) -> Scores:
         count = len(marks)
         exact, pairwise = np.mean([(mark.exact, mark.pairwise) for mark in marks], axis=0).tolist()
         # Ties count at their expectation, so the number of right scenes is rounded.

@@ -2,14 +2,11 @@
 
 from functools import cache
 from itertools import permutations
-from typing import TypeVar
 
 import numpy as np
 from torch import Tensor
 
 MAX_ENUMERATED = 7
-
-Scores = TypeVar("Scores", np.ndarray, Tensor)
 
 
 @cache
@@ -18,7 +15,7 @@ def all_orders(count: int) -> np.ndarray:
     return np.array(list(permutations(range(count))))
 
 
-def seam_totals(seams: Scores) -> Scores:
+def seam_totals[Scores: (np.ndarray, Tensor)](seams: Scores) -> Scores:
     """(..., n, n) to (..., n!)."""
     orders = all_orders(seams.shape[-1])
     return seams[..., orders[:, :-1], orders[:, 1:]].sum(-1)

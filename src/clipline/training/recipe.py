@@ -81,7 +81,7 @@ class Recipe:
             cues=tuple(cue for cue in CUES if seam and cue in self.cues),
         )
 
-    def continuing(self, architecture: Architecture) -> "Recipe":
+    def continuing(self, architecture: Architecture) -> Recipe:
         """This recipe's optimiser on a trained model's architecture, at a rate that keeps what the model knows."""
         return replace(
             self,

@@ -90,7 +90,7 @@ def resume(folder: Path, trainer: Trainer, job: str) -> Progress:
     try:
         progress = msgspec.json.decode((folder / PROGRESS_FILE).read_bytes(), type=Progress)
         weights, tensors = load_file(folder / WEIGHTS_FILE), load_file(folder / OPTIMISER_FILE)
-    except (OSError, msgspec.DecodeError, SafetensorError):
+    except OSError, msgspec.DecodeError, SafetensorError:
         return Progress(job, [])
     if progress.job != job:
         return Progress(job, [])

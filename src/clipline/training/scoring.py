@@ -95,7 +95,7 @@ def fit_weights(architecture: Architecture, terms: Sequence[Terms]) -> Settings:
 
     def loss(weights: np.ndarray) -> float:
         surprises = (logsumexp(lead @ (weights * units), axis=1) for lead in leads)
-        return float(sum(map(np.dot, surprises, shares.values())) + FIRMNESS @ (weights - start) ** 2 / 2)
+        return float(sum(map(np.dot, surprises, shares.values(), strict=True)) + FIRMNESS @ (weights - start) ** 2 / 2)
 
     if architecture.cues:
         both, alone = (minimize(loss, start, bounds=[(MIN_WEIGHT, None), (0, most)]) for most in (None, 0))

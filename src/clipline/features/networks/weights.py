@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from clipline.errors import CliplineError
 from clipline.features.hub import downloading, revision_of
+from clipline.features.networks.old_checkpoints import read_old_checkpoint
 
 
 def from_hub(model_class: Any, name: str, attention: str = "eager") -> Any:
@@ -26,7 +27,12 @@ def from_hub(model_class: Any, name: str, attention: str = "eager") -> Any:
 def read_checkpoint(path: Path) -> dict[str, Tensor]:
     """The tensors of a `torch.save` file, without the prefix that training on several GPUs adds."""
     try:
-        content = torch.load(path, map_location="cpu", weights_only=True)
+        with path.open("rb") as file:
+            is_zip = file.read(2) == b"PK"
+        if is_zip:
+            content = torch.load(path, map_location="cpu", weights_only=True)
+        else:
+            content = {key: torch.from_numpy(array) for key, array in read_old_checkpoint(path).items()}
         return {key.removeprefix("module."): value for key, value in content.get("state_dict", content).items()}
     except Exception as error:  # the unpickler fails in many ways
         raise CliplineError(f"{path}: not a whole checkpoint of plain tensors") from error

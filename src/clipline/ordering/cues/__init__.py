@@ -47,7 +47,7 @@ class ClipCues:
     tail: EndCues
 
     @classmethod
-    def of(cls, ends: Ends) -> "ClipCues":
+    def of(cls, ends: Ends) -> ClipCues:
         return cls(EndCues(ends.head), EndCues(ends.tail))
 
 

@@ -40,7 +40,7 @@ class Anchors:
         self.rows, self.distance = rows, distance
         self.within = distance(rows[:1], rows[WITHIN])
 
-    def towards(self, head: "Anchors") -> np.ndarray:
+    def towards(self, head: Anchors) -> np.ndarray:
         across = self.distance(self.rows[ACROSS[0]], head.rows[ACROSS[1]])
         return np.concatenate([across[:1], np.concatenate([across[1:], self.within, head.within]) - across[0]])
 

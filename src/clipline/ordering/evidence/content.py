@@ -47,7 +47,7 @@ class Content:
     overlap_seconds: np.ndarray  # to trim at each link; NaN where no overlap was seen
 
     @classmethod
-    def unseen(cls, count: int) -> "Content":
+    def unseen(cls, count: int) -> Content:
         """Of clips that nothing is known about."""
         return cls(
             copy_of=np.arange(count),

@@ -35,8 +35,8 @@ class Appearance:
 
 def compare(a: Appearance, b: Appearance) -> np.ndarray:
     """Distances, those of the picture first. Those of the sound are NaN unless both clips can be heard."""
-    seen = list(map(_closest, a.pictures, b.pictures))
-    heard = list(map(_closest, a.sounds, b.sounds)) or [np.nan] * 3
+    seen = list(map(_closest, a.pictures, b.pictures, strict=True))
+    heard = list(map(_closest, a.sounds, b.sounds, strict=False)) or [np.nan] * 3
     return np.array([*seen, *heard, bool(a.sounds) != bool(b.sounds)], np.float32)
 
 

@@ -56,7 +56,8 @@ def compare(tail: Motion, head: Motion) -> np.ndarray:
         np.log1p(np.linalg.norm(np.subtract(*onward))),
         tail.inward_match + head.inward_match,
     ]
-    return np.hstack([np.log(np.hstack([distances, *spreads, levels]).clip(0) + 0.03), where, camera])
+    sizes = np.concatenate([distances, *spreads, levels])
+    return np.concatenate([np.log(sizes.clip(0) + 0.03), where, camera])
 
 
 def _cosine(a: np.ndarray, b: np.ndarray) -> float:

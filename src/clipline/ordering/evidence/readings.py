@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
 
 import msgspec
 import numpy as np
@@ -16,8 +15,6 @@ from clipline.ordering import tuning
 from clipline.work import parallel_map, track
 
 VERSION = 1
-
-Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
@@ -56,7 +53,7 @@ def in_pictures(
     return found
 
 
-def _stored(clip: Clip, store: Store, kind: type[Value], read: Callable[[Path], Value]) -> Value:
+def _stored[Value](clip: Clip, store: Store, kind: type[Value], read: Callable[[Path], Value]) -> Value:
     def compute() -> Entry:
         return Entry({"json": np.frombuffer(msgspec.json.encode(read(clip.path)), np.uint8)})
 

@@ -25,7 +25,7 @@ class Description:
     tail: Motion
 
     @classmethod
-    def of(cls, ends: Ends) -> "Description":
+    def of(cls, ends: Ends) -> Description:
         both = ClipCues.of(ends)
         return cls(both, Appearance(ends, both), Motion(ends.head), Motion(ends.tail))
 
@@ -61,9 +61,9 @@ def _leads(values: np.ndarray, owners: np.ndarray) -> np.ndarray:
     ranked, owners = values[order], owners[order]
     first = np.searchsorted(owners, owners)
     rival = np.where(first == np.arange(len(order)), first + 1, first)
-    has_rival = np.append(owners, -1)[rival] == owners
+    has_rival = np.pad(owners, (0, 1), constant_values=-1)[rival] == owners
     leads = np.empty(len(order))
-    leads[order] = np.where(has_rival, ranked - np.append(ranked, 0)[rival], np.nan)
+    leads[order] = np.where(has_rival, ranked - np.pad(ranked.astype(float), (0, 1))[rival], np.nan)
     return leads
 
 

@@ -55,7 +55,7 @@ class Signal(ABC):
     def fits(self, other: Self) -> np.ndarray:
         """How well the other fits at each shift, from where its last sample lies on our first. Above 1 is a fit."""
 
-    def best_fit(self, other: Self, earliest: float, latest: float) -> "Fit | None":
+    def best_fit(self, other: Self, earliest: float, latest: float) -> Fit | None:
         """The best in this range of offsets, in seconds, or just outside it if the fit goes on improving there."""
         if not len(self) or not len(other):
             return None

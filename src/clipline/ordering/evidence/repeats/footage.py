@@ -31,10 +31,10 @@ class Strip:
     rows: np.ndarray  # (frames, 32 × 32) bytes
     spoilt: np.ndarray  # whether damage may show in it
 
-    def __getitem__(self, chosen: np.ndarray | slice) -> "Strip":
+    def __getitem__(self, chosen: np.ndarray | slice) -> Strip:
         return Strip(self.seconds[chosen], self.rows[chosen], self.spoilt[chosen])
 
-    def on_screen(self, seconds: np.ndarray) -> "Strip":
+    def on_screen(self, seconds: np.ndarray) -> Strip:
         """The frame that is shown at each of these times."""
         return self[(np.searchsorted(self.seconds, seconds, "right") - 1).clip(0)]
 
@@ -53,7 +53,7 @@ class GreyEnds:
     frame_seconds: float
 
     @classmethod
-    def of(cls, ends: Ends) -> "GreyEnds":
+    def of(cls, ends: Ends) -> GreyEnds:
         head = _undamaged(ends.head.lag_seconds, ends.head.pictures)
         tail = _undamaged((ends.last_frame_seconds - ends.tail.lag_seconds[::-1]).clip(0), ends.tail.pictures[::-1])
         sounds = _thinned(ends.head.sound), _thinned(ends.tail.sound[::-1])
