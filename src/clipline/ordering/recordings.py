@@ -71,7 +71,7 @@ class Cover:
         overlap, gap, reason = 0.0, None, "nothing fits better"
         if row is not None and (self._odds[row] > 0 or pair in self._corrections.force):
             overlap = round(float(np.nan_to_num(self._links.overlap_seconds[row])), 3)
-            gap, reason = self._gap_seconds(row), self._links.reason(row)
+            gap, reason = self._gap_seconds(row), self._links.reason(row, touches=self._touching[row])
         if pair in self._corrections.force:
             reason = "you forced it"
         doubt = self._doubt(pair) if confidence < SURE else None
