@@ -28,7 +28,7 @@ lint: $(FULL)/installed
 
 $(FULL)/installed: pyproject.toml
 	$(PYTHON) -m venv $(FULL)
-	$(call INSTALL,$(FULL)) '.[dev]'
+	$(call INSTALL,$(FULL)) '.[dev]' --no-compile
 	touch $@
 
 $(LIGHT)/installed: pyproject.toml

@@ -56,7 +56,7 @@ def compare(tail: Motion, head: Motion) -> np.ndarray:
         np.log1p(np.linalg.norm(np.subtract(*onward))),
         tail.inward_match + head.inward_match,
     ]
-    sizes = np.concatenate([distances, *spreads, levels])
+    sizes = np.array([*distances, *np.concatenate(spreads), *levels])
     return np.concatenate([np.log(sizes.clip(0) + 0.03), where, camera])
 
 
