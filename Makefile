@@ -6,6 +6,8 @@ PYTEST = OMP_WAIT_POLICY=PASSIVE $(1)/bin/pytest --numprocesses 2 --dist loadfil
 # OpenTimelineIO is compiled: for this Python and not the first on PATH, and quickly, as tests need no optimised code.
 INSTALL = CMAKE_ARGS="-DPYTHON_EXECUTABLE=$(abspath $(1))/bin/python -DCMAKE_CXX_FLAGS_RELEASE=-O0 \
 	-DCMAKE_INTERPROCEDURAL_OPTIMIZATION=OFF" $(1)/bin/pip install --quiet --editable
+# The tests start hundreds of processes, and each would compile its modules again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-light lint
 
