@@ -49,15 +49,6 @@ class Links:
         """Whether each, if it is a link at all, surely loses nothing."""
         return np.exp(self.kinds[:, TOUCH] - self.odds) > tuning.TOUCHING_SHARE
 
-    def reason(self, row: int, *, touches: bool) -> str:
-        if not np.isnan(self.overlap_seconds[row]):
-            return "the footage overlaps"
-        if self.clocks[row] >= 0:
-            name = list(CLOCK_REASONS)[self.clocks[row]]
-            is_broken_stream = name == "stream" and self.clock_gap_seconds[row] > 0
-            return "the stream's timestamps" if is_broken_stream else CLOCK_REASONS[name]
-        return "the footage runs on" if touches else "the footage fits across a gap"
-
     def with_pairs(self, more: np.ndarray) -> Links:
         """For links that no clock has been applied to."""
         known = set(map(tuple, self.pairs.tolist()))

@@ -10,7 +10,7 @@ import numpy as np
 from clipline.ordering import sequence, solver
 from clipline.ordering.corrections import Corrections, Pair
 from clipline.ordering.evidence.content import Content
-from clipline.ordering.links import Links
+from clipline.ordering.links import CLOCK_REASONS, Links
 from clipline.ordering.result import Join
 from clipline.ordering.tuning import MIN_CONFIDENCE, NEVER, SURE
 
@@ -71,7 +71,7 @@ class Cover:
         overlap, gap, reason = 0.0, None, "nothing fits better"
         if row is not None and (self._odds[row] > 0 or pair in self._corrections.force):
             overlap = round(float(np.nan_to_num(self._links.overlap_seconds[row])), 3)
-            gap, reason = self._gap_seconds(row), self._links.reason(row, touches=self._touching[row])
+            gap, reason = self._gap_seconds(row), self._reason(row)
         if pair in self._corrections.force:
             reason = "you forced it"
         doubt = self._doubt(pair) if confidence < SURE else None
@@ -96,6 +96,15 @@ class Cover:
         if not np.isnan(by_clock := self._links.clock_gap_seconds[row]):
             return round(float(by_clock), 2)
         return 0.0 if self._touching[row] and self._odds[row] > 0 else None
+
+    def _reason(self, row: int) -> str:
+        if not np.isnan(self._links.overlap_seconds[row]):
+            return "the footage overlaps"
+        if self._links.clocks[row] >= 0:
+            name = list(CLOCK_REASONS)[self._links.clocks[row]]
+            is_broken_stream = name == "stream" and self._links.clock_gap_seconds[row] > 0
+            return "the stream's timestamps" if is_broken_stream else CLOCK_REASONS[name]
+        return "the footage runs on" if self._touching[row] else "the footage fits across a gap"
 
     def _doubt(self, pair: Pair) -> str:
         before, after = pair
