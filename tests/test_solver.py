@@ -76,10 +76,39 @@ def test_planted_recordings_are_the_best_cover(count, seed):
 
 @given(st.integers(0, 999))
 def test_the_cover_and_its_confidences_are_close_to_brute_force(seed):
-    pairs = np.array(list(permutations(range(4), 2)))
+    pairs, used = brute_force(4)
     odds = np.random.default_rng(seed).normal(-3, 4, len(pairs))
-    used = np.array([[links.get(before) == after for before, after in pairs] for links in covers(4)])
     exact = softmax(used @ odds) @ used
     chosen = best_cover(pairs, odds)
     assert odds[chosen].sum() > (used @ odds).max() - 2
     assert confidences(pairs, odds, chosen)[chosen] == pytest.approx(exact[chosen], abs=0.25)
+
+
+def brute_force(count):
+    pairs = np.array(list(permutations(range(count), 2)))
+    listed = pairs.tolist()
+    return pairs, np.array([[links.get(before) == after for before, after in listed] for links in covers(count)])
+
+
+@pytest.mark.parametrize("count", [3, 4, 6])
+def test_a_few_clips_are_solved_exactly_whatever_cycles_their_links_form(count):
+    pairs, used = brute_force(count)
+    for seed in range(300):
+        rng = np.random.default_rng(seed)
+        odds = rng.normal(-3, 4, len(pairs))
+        known = rng.random(len(pairs)) < (1 if seed % 2 == 0 else 0.6)
+        possible = used[~used[:, ~known].any(1)][:, known]
+        some, odds = 10 * pairs[known], odds[known]
+        chosen = best_cover(some, odds)
+        assert odds[chosen].sum() == pytest.approx((possible @ odds).max())
+        assert confidences(some, odds, chosen) == pytest.approx(softmax(possible @ odds) @ possible)
+
+
+def test_many_clips_are_solved_nearly_as_their_separate_parts_are():
+    pairs, used = brute_force(4)
+    odds = np.random.default_rng(0).normal(-3, 4, (200, len(pairs)))
+    exact = (softmax(odds @ used.T, axis=1) @ used).ravel()
+    all_pairs = np.concatenate([pairs + 4 * part for part in range(len(odds))])
+    chosen = best_cover(all_pairs, odds.ravel())
+    assert odds.ravel()[chosen].sum() > 0.99 * (odds @ used.T).max(1).sum()
+    assert np.abs(confidences(all_pairs, odds.ravel(), chosen) - exact)[chosen].mean() < 0.02

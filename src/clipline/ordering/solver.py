@@ -1,20 +1,27 @@
 """From the odds of links to recordings: the best cover of the clips by paths, and how likely each link is.
 
 A cover scores the sum of its links' log-odds, so ending a recording scores 0. Links are the rows of `pairs`.
+Among a few clips every cover is tried. Among more, cycles of three or more clips are allowed for only roughly.
 """
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
 
 import lap
 import numpy as np
 
 BELIEF_ROUNDS = 30
 MAX_ODDS = 30.0
+MAX_ENUMERATED_CLIPS = 6  # they have 4,051 covers, and seven have 37,633
+NO_CLIP = -1
 
 
 def best_cover(pairs: np.ndarray, odds: np.ndarray) -> list[int]:
     """The rows of the chosen links. It is an assignment, solved again without the weakest link of each cycle."""
+    if (covers := _every_cover(pairs)) is not None:
+        best = covers[(covers @ odds).argmax()]
+        return np.flatnonzero(best).tolist()
     allowed = odds > 0
     while True:
         chosen = [row for rows in _rivalries(pairs, np.flatnonzero(allowed)) for row in _assign(pairs, odds, rows)]
@@ -46,6 +53,10 @@ def probabilities(pairs: np.ndarray, odds: np.ndarray) -> np.ndarray:
 
 def confidences(pairs: np.ndarray, odds: np.ndarray, chosen: list[int]) -> np.ndarray:
     """`probabilities`, allowing for a recording whose end also fits its start, so that it could open at any link."""
+    if (covers := _every_cover(pairs)) is not None:
+        scores = covers @ odds
+        weights = np.exp(scores - scores.max())
+        return (weights @ covers / weights.sum()).clip(max=1)
     likely = probabilities(pairs, odds)
     row_of = {(before, after): row for row, (before, after) in enumerate(pairs.tolist())}
     successor = dict(pairs[chosen].tolist())
@@ -75,6 +86,32 @@ def cycles_of(successor: Mapping[int, int]) -> Iterator[list[int]]:
                 cycle.append(successor[cycle[-1]])
             seen.update(cycle)
             yield cycle
+
+
+def _every_cover(pairs: np.ndarray) -> np.ndarray | None:
+    """(covers, links): whether each cover uses each link. None if there are too many clips to try them all."""
+    clips = np.unique(pairs)
+    if len(clips) > MAX_ENUMERATED_CLIPS:
+        return None
+    before, after = np.searchsorted(clips, pairs).T
+    successors = _successors(len(clips))
+    used = successors[:, before] == after
+    has_only_these_links = used.sum(1) == (successors != NO_CLIP).sum(1)
+    return used[has_only_these_links]
+
+
+@cache
+def _successors(count: int) -> np.ndarray:
+    """(covers, clips). Each further clip stands alone, starts one of the paths, or comes directly after some clip."""
+    covers: list[list[int]] = [[]]
+    for new in range(count):
+        grown = []
+        for cover in covers:
+            starts = [clip for clip in range(new) if clip not in cover]
+            grown += [[*cover, after] for after in (NO_CLIP, *starts)]
+            grown += [[*cover[:clip], new, *cover[clip + 1 :], cover[clip]] for clip in range(new)]
+        covers = grown
+    return np.array(covers, int)
 
 
 def _rivalries(pairs: np.ndarray, rows: np.ndarray) -> Iterator[list[int]]:
